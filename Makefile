@@ -44,6 +44,7 @@ lock:  ## Resolve the dependencies afresh into constraints.txt
 	$(PYTHON) -m venv --clear _build/lock
 	_build/lock/bin/pip install -e ".[book,dev]"
 	_build/lock/bin/pip freeze --exclude-editable > constraints.txt
+	_build/lock/bin/pytest -q tests/test_constraints.py
 
 clean:
 	rm -rf _build
