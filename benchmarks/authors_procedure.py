@@ -13,7 +13,7 @@ from tensorly import cp_to_tensor
 from tensorly.decomposition import non_negative_parafac
 
 from lcd.data import encode
-from lcd.latent.rank_clusters import merge
+from lcd.latent.rank.clusters import merge
 
 
 def authors_procedure(data, n_states=2, *, alpha=0.05, seed=0):

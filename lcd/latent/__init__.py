@@ -1,14 +1,15 @@
 """Hidden causes: the tensor rank condition, its test, and the methods that find latents."""
 
-from lcd.latent.condition import graph_rank, tensor_rank
 from lcd.latent.discover import discover_latents
 from lcd.latent.likelihood.model import FitMeasures, LatentModel
 from lcd.latent.outcome import LatentResult, Stability
-from lcd.latent.rank_clusters import ClusterResult, find_clusters
-from lcd.latent.rank_dimension import degrees_of_freedom
-from lcd.latent.rank_pc import StructureResult, pc_tensor_rank
-from lcd.latent.rank_statistic import RankTestResult, rank_test
-from lcd.latent.rank_testers import RankOracle
+from lcd.latent.rank import clusters as rank_clusters  # noqa: F401  (as chapter 7 reads it)
+from lcd.latent.rank.clusters import ClusterResult, find_clusters
+from lcd.latent.rank.condition import graph_rank, tensor_rank
+from lcd.latent.rank.dimension import degrees_of_freedom
+from lcd.latent.rank.pc import StructureResult, pc_tensor_rank
+from lcd.latent.rank.statistic import RankTestResult, rank_test
+from lcd.latent.rank.testers import RankOracle
 
 __all__ = [
     "ClusterResult",

@@ -11,8 +11,8 @@ from lcd.graphs import Graph
 from lcd.latent.likelihood.model import LatentModel
 from lcd.latent.likelihood.pipeline import MAX_STATES, likelihood_method
 from lcd.latent.outcome import LatentResult
-from lcd.latent.rank_clusters import find_clusters
-from lcd.latent.rank_pc import pc_tensor_rank, read_clusters
+from lcd.latent.rank.clusters import find_clusters
+from lcd.latent.rank.pc import pc_tensor_rank, read_clusters
 from lcd.names import Name, listing, ordered
 from lcd.options import check_whole
 

@@ -10,7 +10,7 @@ from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model, random_dag
 from lcd.graphs import cpdag
 from lcd.latent import RankOracle, tensor_rank
-from lcd.latent.rank_estimate import matrix_rank_p_value
+from lcd.latent.rank.estimate import matrix_rank_p_value
 
 TRUTH = latent_model("Collider", gap=0.4, shuffle=False, seed=1)
 DATA = TRUTH.sample(50_000)

@@ -8,9 +8,9 @@ from itertools import combinations
 from math import comb, prod
 
 from lcd.data import Data, Missing, encode, warn
-from lcd.latent.rank_dimension import degrees_of_freedom
-from lcd.latent.rank_tables import check_size, corrected_level
-from lcd.latent.rank_testers import Columns, RankOracle, RankTester, SampleTester
+from lcd.latent.rank.dimension import degrees_of_freedom
+from lcd.latent.rank.tables import check_size, corrected_level
+from lcd.latent.rank.testers import Columns, RankOracle, RankTester, SampleTester
 from lcd.names import Name, listing, ordered
 from lcd.options import check_whole
 from lcd.progress import track

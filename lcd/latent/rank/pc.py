@@ -11,8 +11,8 @@ from typing import Any
 
 from lcd.data import Data, Missing, encode, warn
 from lcd.graphs import PCResult, pc
-from lcd.latent.rank_tables import corrected_level
-from lcd.latent.rank_testers import Columns, RankOracle, RankTester, SampleTester
+from lcd.latent.rank.tables import corrected_level
+from lcd.latent.rank.testers import Columns, RankOracle, RankTester, SampleTester
 from lcd.names import Name, listing
 from lcd.options import check_whole
 from lcd.progress import track
