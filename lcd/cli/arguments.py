@@ -9,7 +9,7 @@ import lcd
 FIGURES = (".svg", ".png", ".pdf")
 # Flags that go to the method under their own names, when they are given.
 METHOD_OPTIONS = (
-    *("counts", "missing", "n_states", "n_latents", "score", "equivalent_sample_size"),
+    *("counts", "missing", "n_states", "n_latents", "kind", "score", "equivalent_sample_size"),
     *("required", "forbidden", "tiers", "max_parents", "bootstrap", "seed", "n_jobs"),
 )
 EXAMPLES = {
@@ -67,8 +67,9 @@ def parser() -> ArgumentParser:
 def _latent(add: Any) -> None:
     methods = ["likelihood", "tensor-rank"]
     add("--method", choices=methods, default=methods[0], help="default: likelihood")
+    add("--kind", choices=["classes", "traits"], help="of latent (default: the data decide)")
     add("--n-latents", type=int, metavar="K", help="fix the number of hidden causes")
-    add("--n-states", type=int, metavar="R", help="fix the number of states of each")
+    add("--n-states", type=int, metavar="R", help="ask for classes, with R states each")
     add("--seed", type=int, default=0, help="of the random starts (default: 0)")
 
 

@@ -2,12 +2,16 @@
 
 import json
 from argparse import Namespace
+from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
+
 import lcd
+from lcd.latent import LatentModel
 
 FORMAT_VERSION = 1
-TABLES = ("strengths", "weights", "borrowed", "trust")
+TABLES = ("strengths", "weights", "borrowed", "trust", "edges", "loadings")
 
 
 def to_json(args: Namespace, result: Any, notes: list[str]) -> str:
@@ -28,10 +32,14 @@ def to_json(args: Namespace, result: Any, notes: list[str]) -> str:
     if args.command == "latent":
         for name in ("clusters", "unassigned", "n_states"):
             report[name] = dict(getattr(result, name))
+        if isinstance(result, LatentModel):
+            fit = asdict(result.fit) | {"poor": result.fit.poor}
+            report |= {"kind": result.kind, "why": result.why}
+            report["fit"] = json.loads(pd.Series(fit).to_json(double_precision=6))
     else:
         report["score"] = round(result.score, 6)
     for name in TABLES:
         if (table := getattr(result, name, None)) is not None:
-            orient = "records" if name == "strengths" else "index"
+            orient = "records" if name in ("strengths", "edges") else "index"
             report[name] = json.loads(table.to_json(orient=orient, double_precision=6))
     return json.dumps(report, indent=2, default=str)

@@ -33,6 +33,9 @@ def draw_graph(
     edge_labels: Mapping[Any, Any] | None = None,
     title: str | None = None,
     ax: Axes | None = None,
+    unsure: Iterable[Edge] = (),
+    hollow: Iterable[Edge] = (),
+    unknown: Iterable[Edge] = (),
 ) -> Axes:
     """Draw a graph, on a new figure of the size that it needs unless ``ax`` is given.
 
@@ -50,6 +53,10 @@ def draw_graph(
         Nodes to fill in grey, as for a conditioning set.
     edge_colours, edge_labels
         By pair, in either order.
+    unsure, hollow
+        Edges to draw dashed, and arrows to draw with a hollow head.
+    unknown
+        Pairs with no edge, to join by a grey dotted line.
     """
     clusters, highlight, shaded = clusters or {}, list(highlight), set(shaded)
     hidden = {*latents, *clusters}
@@ -62,7 +69,8 @@ def draw_graph(
     sizes = {v: _size(texts[v], v in hidden) for v in whole.nodes}
     at = _place(whole, hidden, positions, sizes) if whole.nodes else {}
     bends = {(a, b): _bend(a, b, at, sizes) for a, b in graph.directed_edges}
-    bends |= {(a, b): _bend(a, b, at, sizes) for a, b in graph.undirected_edges}
+    unknown, dashed, hollow = tuple(unknown), set(map(frozenset, unsure)), set(hollow)
+    bends |= {(a, b): _bend(a, b, at, sizes) for a, b in graph.undirected_edges + unknown}
     ax, scale = _frame(ax, at, sizes, bends, title)
 
     boxes = {}
@@ -83,7 +91,7 @@ def draw_graph(
     colours = {frozenset(edge): colour for edge, colour in (edge_colours or {}).items()}
     colours |= {frozenset(e): COLOURS.orange for e in highlight if isinstance(e, tuple)}
     labels = {frozenset(edge): label for edge, label in (edge_labels or {}).items()}
-    for a, b in whole.directed_edges + whole.undirected_edges:
+    for a, b in unknown + whole.directed_edges + whole.undirected_edges:
         pair, measures = frozenset((a, b)), a in hidden and b not in hidden
         usual = COLOURS.grey if measures else COLOURS.blue if a in hidden else COLOURS.black
         end = np.array(at[b])
@@ -100,6 +108,12 @@ def draw_graph(
             color=colours.get(pair, usual),
             linewidth=2.4 if pair in colours else 0.9 if measures else 1.8 if hidden else 1.3,
         )
+        if (a, b) in unknown:
+            edge.set(color=COLOURS.grey, linewidth=1.3, linestyle=":")
+        if pair in dashed:
+            edge.set_linestyle((0, (3, 2)))
+        if (a, b) in hollow:
+            edge.set(facecolor="white", mutation_scale=17 * scale)
         ax.add_artist(edge).set(in_layout=False, clip_on=False)
         if pair in labels:
             x, y = _curve(at[a], at[b], bend, np.array([0.5]))[0]

@@ -1,18 +1,22 @@
 """Pictures of a latent model: its graph, its states, and the associations that it explains."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from lcd.display.graphs import draw_graph
 from lcd.display.results import figure, pictures
 from lcd.display.style import COLOURS, plain
 from lcd.display.tensors import draw_matrix
 from lcd.latent import LatentModel, Stability
+from lcd.latent.constants import SURE
 from lcd.names import Name
 
 MOST_IN_LEGEND = 12
@@ -23,7 +27,7 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
 
     A bar is split by the chance of each category, in the order of the labels.
     """
-    chosen, network = list(model.clusters if latents is None else latents), model.network
+    chosen, tables = list(model.clusters if latents is None else latents), model.tables
     if not chosen or not set(chosen) <= set(model.clusters):
         raise ValueError(f"Choose one or more of the latents {list(model.clusters)}.")
     heights = [0.22 * len(model.clusters[v]) + 1.15 for v in chosen]
@@ -36,14 +40,14 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
         axes = row.subplots(1, model.n_states[latent], sharey=True)
         for ax, (state, share) in zip(axes, model.priors[latent].items(), strict=True):
             for y, column in enumerate(columns):
-                chances = network.tables[column][state]
+                chances = tables[latent][state].loc[column].to_numpy()
                 left, colours = chances.cumsum() - chances, _shades(len(chances))
                 ax.barh(y, chances, left=left, color=colours, edgecolor="white", linewidth=0.5)
             ax.set_title(f"{plain(latent)} = {state} ({share:.0%})", size=9.5)
             ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
             ax.set(xlim=(0, 1), ylim=(len(columns) - 0.5, -0.5))
         axes[0].set_yticks(range(len(columns)), [plain(_short(x)) for x in columns], size=9)
-        labels = {tuple(network.labels[column]) for column in columns}
+        labels = {tuple(tables[latent].loc[column].index) for column in columns}
         keys = labels.pop() if len(labels) == 1 else ()
         if not 0 < len(keys) <= MOST_IN_LEGEND:
             keys = ("first category", "last category")
@@ -67,6 +71,37 @@ def draw_associations(model: LatentModel, ax: Axes | None = None) -> Axes:
     values = model.associations()
     values = values.mask(np.eye(len(values), dtype=bool))  # a diagonal of ones drowns the rest
     return _draw_blocks(values, model.clusters, "Cramér's V", None, ax)
+
+
+@figure.register
+def draw_model(model: LatentModel) -> Figure:
+    """The latents and their columns, with what is unsure about the graph drawn as unsure."""
+    edges, arrows = model.edges, set(model.graph.directed_edges)
+    doubts = {
+        "unsure": edges.in_graph & (edges.strength < SURE),
+        "hollow": edges.in_graph & (edges.forward < SURE),
+        "unknown": edges.unknown,
+    }
+    pairs: dict[str, Any] = {
+        style: list(zip(edges.source[rows], edges.target[rows], strict=True))
+        for style, rows in doubts.items()
+    }
+    pairs["hollow"] = [pair for pair in pairs["hollow"] if pair in arrows]
+    drawn = draw_graph(model.graph, clusters=model.clusters, **pairs).figure
+    assert isinstance(drawn, Figure)
+    keys = {
+        "hollow": Line2D(
+            [], [], color=COLOURS.blue, marker=">", mfc="white", label="arrow unsure"
+        ),
+        "unsure": Line2D([], [], color=COLOURS.blue, ls="--", label="edge unsure"),
+        "unknown": Line2D([], [], color=COLOURS.grey, ls=":", label="unknown: edge or none"),
+    }
+    if shown := [key for style, key in keys.items() if pairs[style]]:
+        drawn.set_figheight(drawn.get_figheight() + 0.35)
+        drawn.legend(
+            handles=shown, loc="outside lower center", ncols=3, fontsize=9, frameon=False
+        )
+    return drawn
 
 
 @pictures.register

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -77,11 +78,11 @@ class Network:
         for node in reversed(self._order):  # only their ancestors matter
             if node in needed:
                 needed.update(self.parents[node])
-        axis = {node: i for i, node in enumerate(v for v in self._order if v in needed)}
-        factors: list[Any] = []
-        for node in axis:
-            factors += [self.tables[node], [axis[v] for v in (*self.parents[node], node)]]
-        return np.einsum(*factors, [axis[v] for v in columns], optimize=("greedy", 2**24))
+        factors = [((*self.parents[v], v), self.tables[v]) for v in self._order if v in needed]
+        for v, (_, *rest) in cliques([f[0] for f in factors], self.sizes, columns).items():
+            product = _product([f for f in factors if v in f[0]], rest)
+            factors = [f for f in factors if v not in f[0]] + [(tuple(rest), product)]
+        return _product(factors, columns)
 
     def to_pgmpy(self, *, latents: Sequence[Name] = ()) -> Any:
         """The same network as a pgmpy ``DiscreteBayesianNetwork``."""
@@ -110,3 +111,36 @@ class Network:
 
     def __repr__(self) -> str:
         return f"Network of {len(self.tables)} nodes\n{self.graph}"
+
+
+def cliques(
+    scopes: Sequence[Sequence[Name]], sizes: Mapping[Name, int], kept: Sequence[Name] = ()
+) -> dict[Name, tuple[Name, ...]]:
+    """An order in which to sum out all nodes but the kept, the cheapest first.
+
+    Each node comes with those that it then shares a table with, itself included, in that order.
+    """
+    joined: dict[Name, set[Name]] = {}
+    for scope in scopes:
+        for v in scope:
+            joined.setdefault(v, set()).update(scope)
+    found = {}
+    while left := [v for v in joined if v not in kept]:
+        v = min(left, key=lambda v: math.prod(sizes[u] for u in joined[v]))
+        found[v] = joined.pop(v)
+        for u in found[v] - {v}:
+            joined[u] = (joined[u] | found[v]) - {v}
+    order = {v: i for i, v in enumerate([*found, *kept])}
+    return {v: tuple(sorted(clique, key=order.__getitem__)) for v, clique in found.items()}
+
+
+def _product(
+    factors: Sequence[tuple[tuple[Name, ...], np.ndarray]], kept: Sequence[Name]
+) -> np.ndarray:
+    """Multiply tables, and sum out the nodes that are not kept."""
+    axes: dict[Name, int] = {}
+    result: np.ndarray = np.ones(())
+    for scope, table in factors:
+        before, own = list(axes.values()), [axes.setdefault(v, len(axes)) for v in scope]
+        result = np.einsum(result, before, table, own, list(axes.values()))
+    return np.einsum(result, list(axes.values()), [axes[v] for v in kept])

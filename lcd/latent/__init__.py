@@ -1,7 +1,8 @@
 """Hidden causes: the tensor rank condition, its test, and the methods that find latents."""
 
 from lcd.latent.discover import discover_latents
-from lcd.latent.likelihood.model import FitMeasures, LatentModel
+from lcd.latent.fit import FitMeasures
+from lcd.latent.model import LatentModel
 from lcd.latent.outcome import LatentResult, Stability
 from lcd.latent.rank import clusters as rank_clusters  # noqa: F401  (as chapter 7 reads it)
 from lcd.latent.rank.clusters import ClusterResult, find_clusters
@@ -10,6 +11,7 @@ from lcd.latent.rank.dimension import degrees_of_freedom
 from lcd.latent.rank.pc import StructureResult, pc_tensor_rank
 from lcd.latent.rank.statistic import RankTestResult, rank_test
 from lcd.latent.rank.testers import RankOracle
+from lcd.latent.trait_model import TraitModel
 
 __all__ = [
     "ClusterResult",
@@ -20,6 +22,7 @@ __all__ = [
     "RankTestResult",
     "Stability",
     "StructureResult",
+    "TraitModel",
     "degrees_of_freedom",
     "discover_latents",
     "find_clusters",

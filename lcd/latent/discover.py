@@ -8,9 +8,10 @@ import pandas as pd
 
 from lcd.data import Data, Missing, Table, encode
 from lcd.graphs import Graph
-from lcd.latent.likelihood.model import LatentModel
-from lcd.latent.likelihood.pipeline import MAX_STATES, likelihood_method
+from lcd.latent.constants import MAX_STATES
+from lcd.latent.model import LatentModel
 from lcd.latent.outcome import LatentResult
+from lcd.latent.pipeline import likelihood_method
 from lcd.latent.rank.clusters import find_clusters
 from lcd.latent.rank.pc import pc_tensor_rank, read_clusters
 from lcd.names import Name, listing, ordered
@@ -28,6 +29,7 @@ def discover_latents(
     n_latents: int | None = ...,
     clusters: Given = ...,
     *,
+    kind: str | None = ...,
     counts: Name | None = ...,
     missing: Missing = ...,
     seed: int = ...,
@@ -43,6 +45,7 @@ def discover_latents(
     n_latents: int | None = ...,
     clusters: Given = ...,
     *,
+    kind: str | None = ...,
     counts: Name | None = ...,
     missing: Missing = ...,
     seed: int = ...,
@@ -57,12 +60,13 @@ def discover_latents(
     n_latents: int | None = None,
     clusters: Given = None,
     *,
+    kind: str | None = None,
     counts: Name | None = None,
     missing: Missing = (),
     seed: int = 0,
     progress: bool | None = None,
 ) -> LatentResult:
-    """Find the discrete hidden causes of categorical columns, and the graph among them.
+    """Find the hidden causes of categorical columns, and the graph among them.
 
     Both methods assume that a column has one latent parent and that a latent has three or more
     children. The arrows are causal only if, besides, the latents have no further common cause.
@@ -71,7 +75,7 @@ def discover_latents(
     ----------
     data
         A DataFrame or 2-D array of up to 200 categorical columns, with up to 2,000 categories
-        in all. No order is assumed among the categories.
+        in all. Where the labels do not give the categories' order, it is learned.
     method
         ``"likelihood"`` is our own. It compares models, tolerates misfit, sets aside columns
         that fit nowhere and uses rows with missing answers. ``"tensor-rank"`` is Algorithms 1
@@ -79,11 +83,15 @@ def discover_latents(
         :func:`~lcd.find_clusters` and :func:`~lcd.pc_tensor_rank`.
     n_states
         The number of states of every latent, from 2 to 12. Beside `clusters` it may be a dict
-        by latent. By default each latent gets the number, up to 6, that the data support.
+        by latent. Giving it asks for classes. By default each class gets the number, up to 6,
+        that the data support.
     n_latents
         The number of latents. By default it is found.
     clusters
         Each latent's name and two or more of its columns. Other columns are then ignored.
+    kind
+        ``"classes"`` for latents with a few states, as in the paper, or ``"traits"`` for
+        continuous ones behind ordered answers. By default the data decide.
     counts
         The column of counts, if `data` is a frequency table.
     missing
@@ -96,24 +104,29 @@ def discover_latents(
     Returns
     -------
     lcd.latent.LatentModel
-        ``.clusters``, ``.unassigned``, ``.n_states`` and ``.graph``, with the fitted tables,
-        posteriors and measures of fit. ``"tensor-rank"`` fits no model, and returns a
+        ``.clusters``, ``.unassigned``, ``.kind``, ``.graph`` and ``.edges``, with the fitted
+        tables, posteriors and measures of fit. For traits it is a
+        :class:`lcd.latent.TraitModel`. ``"tensor-rank"`` fits no model, and returns a
         :class:`lcd.latent.LatentResult`.
 
     Examples
     --------
     >>> from lcd.experiments.latent_models import latent_model
     >>> data = latent_model("Collider", shuffle=False).sample(5000)
-    >>> discover_latents(data)
-    3 latents in 5,000 rows
-      L1 (2 states): X1, X2, X3
-      L2 (2 states): X4, X5, X6
-      L3 (2 states): X7, X8, X9
-      L1 -> L2
-      L3 -> L2
+    >>> model = discover_latents(data)
+    >>> model.kind, model.clusters["L2"]
+    ('classes', ('X4', 'X5', 'X6'))
+    >>> model.graph
+    L1 -> L2
+    L3 -> L2
     """
     given = None if clusters is None else read_clusters(clusters)
     _check_options(method, n_states, n_latents, given)
+    if kind not in (None, "classes", "traits"):
+        raise ValueError(f"Unknown kind {kind!r}: use 'classes' or 'traits'.")
+    if kind == "traits" and (n_states is not None or method == "tensor-rank"):
+        option = "method='tensor-rank'" if n_states is None else "n_states"
+        raise ValueError(f"{option} asks for classes, but kind is 'traits'. Give only one.")
     chosen = None if given is None else [column for xs in given.values() for column in xs]
     table = encode(data, chosen, counts=counts, missing=missing)
     if given is None and len(table.names) < 3:
@@ -136,17 +149,20 @@ def discover_latents(
         "n_latents": n_latents,
         "clusters": given,
     }
-    settings |= {"missing": missing, "seed": seed}
-    source = (table, discover_latents, settings)
+    settings |= {"kind": kind, "missing": missing, "seed": seed}
+    source: dict[str, Any] = {
+        "_table": table,
+        "_method": discover_latents,
+        "_settings": settings,
+    }
 
     if method == "likelihood":
-        found = likelihood_method(table, n_states, n_latents, given, seed, progress)
-        states = {latent: found.network.sizes[latent] for latent in found.clusters}
-        unassigned = _in_order(found.unassigned | ignored)
-        return LatentModel(
-            *(found.clusters, unassigned, states, found.graph, found.table.n_rows, *source),
-            *(found.network, found.table, found.dispersion, found.converged),
+        kind = kind if n_states is None else "classes"
+        model, found = likelihood_method(
+            table, kind, n_states, n_latents, given, seed, progress
         )
+        found["unassigned"] = _in_order(found["unassigned"] | ignored)
+        return model(**found, **source)
 
     assert not isinstance(n_states, Mapping)
     table, graph = table.complete(), Graph()  # once, so that both algorithms see the same rows
@@ -161,7 +177,7 @@ def discover_latents(
     if given:
         second = pc_tensor_rank(table, given, n_states, seed=seed, progress=progress)
         graph, states = second.graph, dict.fromkeys(given, second.n_states)
-    return LatentResult(given, _in_order(ignored), states, graph, table.n_rows, *source)
+    return LatentResult(given, _in_order(ignored), states, graph, table.n_rows, **source)
 
 
 def _check_options(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lcd.data import DataWarning, Table
+from lcd.data import DataWarning, Table, warn
 from lcd.graphs import Graph
 from lcd.names import Name
 from lcd.options import check_jobs, check_whole
@@ -38,7 +38,9 @@ class Stability(Result):
     n_latents
         The share of resamples with each number of latents.
     n_resamples, n_rows
-        The number of resamples, and of rows in each.
+        The number of resamples that the shares are of, and of rows in each.
+    n_failed
+        The number of further resamples that could not be fitted.
     """
 
     together: pd.DataFrame
@@ -46,10 +48,12 @@ class Stability(Result):
     n_latents: Mapping[int, float]
     n_resamples: int
     n_rows: int
+    n_failed: int = 0
 
     def __repr__(self) -> str:
         numbers = ", ".join(f"{k} in {share:.0%}" for k, share in self.n_latents.items())
         lines = [f"{self.n_resamples} resamples of {self.n_rows:,} rows", f"latents: {numbers}"]
+        lines[0] += f", and {self.n_failed} that failed" * bool(self.n_failed)
         for a, b, adjacent, forward, backward, _ in self.edges.itertuples(index=False):
             if adjacent:
                 arrows = f"-> {forward:.0%}, <- {backward:.0%}"
@@ -116,8 +120,19 @@ class LatentResult(Result):
         )
         names = [*(x for xs in self.clusters.values() for x in xs), *self.unassigned]
         together, marks = np.zeros((len(names), len(names))), Counter[tuple[Name, str, Name]]()
-        numbers = Counter[int]()
-        for clusters, graph in track(runs, "Bootstrap", n_resamples, progress):
+        outcomes = list(track(runs, "Bootstrap", n_resamples, progress))
+        failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
+        if failures:
+            told = (
+                f"{len(failures)} of {n_resamples} resamples failed. The first: {failures[0]}"
+            )
+            if len(failures) == n_resamples:
+                raise ValueError(told)
+            warn(f"{told} The shares are of the others.")
+        n_resamples, numbers = n_resamples - len(failures), Counter[int]()
+        for clusters, graph in (
+            outcome for outcome in outcomes if not isinstance(outcome, str)
+        ):
             numbers[len(clusters)] += 1
             for columns in clusters.values():
                 where = [names.index(column) for column in columns]
@@ -143,20 +158,28 @@ class LatentResult(Result):
             n_latents={k: numbers[k] / n_resamples for k in sorted(numbers)},
             n_resamples=n_resamples,
             n_rows=self.n_rows,
+            n_failed=len(failures),
         )
 
     def __repr__(self) -> str:
         k = len(self.clusters)
         number = "No latent found" if k == 0 else f"{k} latent{'s' * (k > 1)}"
-        lines = [f"{number} in {self.n_rows:,} rows"]
+        lines = [f"{number} in {self.n_rows:,} rows", *self._heading()]
         for name, columns in self.clusters.items():
-            lines.append(
-                f"{name} ({self.n_states[name]} states): {', '.join(map(str, columns))}"
-            )
+            lines.append(f"{name} ({self._describe(name)}): {', '.join(map(str, columns))}")
         for reason in dict.fromkeys(self.unassigned.values()):
             left = [str(column) for column, why in self.unassigned.items() if why == reason]
             lines.append(f"unassigned ({reason}): {', '.join(left)}")
-        return "\n  ".join(lines + (repr(self.graph).splitlines() if k > 1 else []))
+        return "\n  ".join(lines + (self._graph_lines() if k > 1 else []))
+
+    def _heading(self) -> list[str]:
+        return []
+
+    def _describe(self, latent: Name) -> str:
+        return f"{self.n_states[latent]} states"
+
+    def _graph_lines(self) -> list[str]:
+        return repr(self.graph).splitlines()
 
 
 def _rerun(
@@ -164,15 +187,16 @@ def _rerun(
     table: Table,
     settings: Mapping[str, Any],
     seed: list[int],
-) -> tuple[Clusters, Graph]:
+) -> tuple[Clusters, Graph] | str:
+    """What one resample gives, or the message of its failure."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the user has had them once
         try:
             result = method(
                 table.resample(np.random.default_rng(seed)), progress=False, **settings
             )
-        except ValueError:  # a needed column has become constant: nothing recurs
-            return {}, Graph()
+        except ValueError as error:  # as when a needed column has become constant
+            return str(error)
     return result.clusters, result.graph
 
 

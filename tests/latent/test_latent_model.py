@@ -24,7 +24,8 @@ def model():
 def test_the_planted_tables_come_back():
     for latent, columns in TRUTH.clusters.items():
         prior = TRUTH.network.marginal([latent])
-        order = np.argsort(-prior)  # the commoner state is numbered first
+        first = model().tables[latent][0].loc[columns[0]].to_numpy()
+        order = np.argsort(np.abs(TRUTH.network.tables[columns[0]] - first).sum(axis=1))
         assert model().priors[latent].to_numpy() == pytest.approx(prior[order], abs=0.03)
         for column in columns:
             fitted = model().tables[latent].loc[column].to_numpy().T

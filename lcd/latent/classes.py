@@ -1,0 +1,160 @@
+"""Latents as classes, as in the paper: each has a few states, and every table is free."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.special import xlogy
+
+from lcd.data import Table
+from lcd.graphs import Network
+from lcd.latent.constants import MOST_STATES_FOUND, RESTARTS
+from lcd.latent.pairs import Pairs, upward
+from lcd.latent.structure import Dag, heaviest_tree
+from lcd.names import Name
+from lcd.network import Fit, Inference, fit_network
+
+ROUGH, FINE = 1.0, 1e-3  # EM's tolerances: to compare models, and to report one
+
+
+def more_and_more_states(table: Table, latent: Name, tolerance: float) -> Iterator[Fit]:
+    """Latent class models of one cluster, with 2 states, then 3, and so on.
+
+    Each starts from the last, by splitting the state in which the columns are most related.
+    """
+    tables: dict[Name, np.ndarray]
+    tables = {x: np.ones((1, d)) for x, d in zip(table.names, table.sizes, strict=True)}
+    fit = _fit_one(table, latent, tables | {latent: np.ones(1)}, tolerance)
+    inference = Inference(fit.network, table.names, table.codes)
+    marks, column = inference.answers[latent].rows(), np.repeat(range(len(tables)), table.sizes)
+    answered = table.codes[:, column] >= 0
+    while True:
+        old = fit.network.tables
+        chances = np.hstack([old[x] for x in table.names])
+        posterior = Inference(fit.network, table.names, table.codes).posteriors(old)[latent]
+        splits = []
+        for s, (p, weights) in enumerate(zip(chances, posterior * table.counts, strict=True)):
+            scale = np.sqrt(old[latent] @ chances)
+            errors = (marks - p * answered) / scale * np.sqrt(weights)[:, None]
+            values, vectors = np.linalg.eigh(errors.T @ errors * (column[:, None] != column))
+            step = vectors[:, -1] * scale * np.sqrt(abs(values[-1]) / (weights.sum() + 1))
+            splits.append((values[-1] / np.sqrt(weights.sum() + 1), s, step))
+        _, s, step = max(splits, key=lambda split: split[0])
+        halves = np.maximum([chances[s] + step, chances[s] - step], chances[s] / 10)
+        chances = np.vstack([np.delete(chances, s, axis=0), halves])
+        tables = {x: chances[:, column == j] for j, x in enumerate(table.names)}
+        tables[latent] = np.append(np.delete(old[latent], s), [old[latent][s] / 2] * 2)
+        fit = _fit_one(table, latent, tables, tolerance)
+        yield fit
+
+
+def ladder(table: Table, latent: Name) -> list[Fit]:
+    """The fits from two states up to the number that BIC prefers."""
+    steps = more_and_more_states(table, latent, ROUGH)
+    fits = [next(steps)]
+    while len(fits) + 2 <= MOST_STATES_FOUND and identifies(table.sizes, len(fits) + 2):
+        richer = next(steps)
+        if richer.bic(table.n_rows) >= fits[-1].bic(table.n_rows):
+            break
+        fits.append(richer)
+    return fits
+
+
+def fit_states(table: Table, latent: Name, r: int, seed: int) -> Fit:
+    """The best latent class model with r states, from splitting and from random starts."""
+    rng, steps = np.random.default_rng(seed), more_and_more_states(table, latent, ROUGH)
+    fits = [next(steps) for _ in range(r - 1)][-1:]
+    for _ in range(RESTARTS):
+        tables = {
+            x: rng.gamma(2, size=(r, d)) for x, d in zip(table.names, table.sizes, strict=True)
+        }
+        fits.append(_fit_one(table, latent, tables | {latent: np.ones(r)}, ROUGH / 10))
+    return max(fits, key=lambda fit: fit.log_likelihood)
+
+
+def _fit_one(
+    table: Table, latent: Name, start: Mapping[Name, np.ndarray], tolerance: float
+) -> Fit:
+    tables = {v: t / t.sum(axis=-1, keepdims=True) for v, t in start.items()}
+    labels = dict(zip(table.names, table.labels, strict=True))
+    network = Network(dict.fromkeys(table.names, (latent,)), tables, labels)
+    return fit_network(network, table, tolerance)
+
+
+def identifies(sizes: Sequence[int], r: int) -> bool:
+    """A necessary condition: no more parameters than the cluster's table has cells."""
+    if r == 3 and list(sizes) == [2, 2, 2, 2]:
+        return False  # the count passes, but the model is defective (Goodman 1974)
+    return len(sizes) >= 3 and r * (sum(sizes) - len(sizes) + 1) <= math.prod(sizes)
+
+
+def residuals(pairs: Pairs, alone: Mapping[Name, Network]) -> np.ndarray:
+    """What these measurements leave unexplained of ``pairs.matrix``.
+
+    The latents may depend on each other in any way, so a wrong graph is not counted.
+    """
+    size, names = len(pairs.owner), pairs.table.names
+    projection, within = np.zeros((2, size, size))
+    same = np.zeros((size, size), dtype=bool)
+    for latent, network in alone.items():
+        columns = [j for j, x in enumerate(names) if x in network.tables]
+        prior, own = network.tables[latent], np.ix_(*[np.isin(pairs.owner, columns)] * 2)
+        means = np.hstack([network.tables[names[j]] @ pairs.contrasts[j] for j in columns])
+        means = (means - prior @ means) * np.sqrt(prior)[:, None]
+        axes = np.linalg.svd(means, full_matrices=False)[2][: len(prior) - 1]
+        projection[own], within[own], same[own] = axes.T @ axes, means.T @ means, True
+    fitted = np.where(same, within, projection @ pairs.matrix @ projection)
+    return (pairs.matrix - fitted) * (pairs.owner[:, None] != pairs.owner)
+
+
+def ties(table: Table, alone: Mapping[Name, Network]) -> np.ndarray:
+    """The mutual information of each two latents' posteriors, from their own columns."""
+    posteriors = [
+        Inference(network, table.names, table.codes).posteriors(network.tables)[latent]
+        for latent, network in alone.items()
+    ]
+    found = np.zeros((len(alone), len(alone)))
+    for a, b in combinations(range(len(alone)), 2):
+        joint = (posteriors[a] * table.counts) @ posteriors[b].T / table.n_rows
+        apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+        found[a, b] = found[b, a] = (xlogy(joint, joint) - xlogy(joint, apart)).sum()
+    return found
+
+
+def first_tree(table: Table, alone: Mapping[Name, Network]) -> Fit:
+    """The whole network, with the latents joined along their closest ties."""
+    return join(table, alone, heaviest_tree(ties(table, alone)), ROUGH)
+
+
+def join(table: Table, start: Mapping[Name, Network], dag: Dag, tolerance: float) -> Fit:
+    """Fit the whole network on a DAG. Each latent's columns start as in ``start[latent]``."""
+    latents, parents, tables = list(start), {}, {}
+    for y, xs in dag.items():
+        v, network = latents[y], start[latents[y]]
+        parents[v], tables[v] = [latents[x] for x in xs], network.marginal([v])
+        for u in reversed(parents[v]):
+            tables[v] = np.array([tables[v]] * start[u].sizes[u])
+        for x in table.names:
+            if network.parents.get(x) == (v,):
+                parents[x], tables[x] = [v], network.tables[x]
+    labels = dict(zip(table.names, table.labels, strict=True))
+    return fit_network(Network(parents, tables, labels), table, tolerance)
+
+
+def in_order(network: Network, clusters: Mapping[Name, Sequence[Name]]) -> Network:
+    """Number each latent's states from the earlier labels of its columns to the later."""
+    orders = {v: np.arange(size) for v, size in network.sizes.items()}
+    for latent, columns in clusters.items():
+        prior, means = network.marginal([latent]), []
+        for x in columns:
+            shares, places = prior @ network.tables[x], orders[x]
+            centred = places - shares @ places
+            means.append(network.tables[x] @ centred / np.sqrt(shares @ centred**2))
+        _, sizes, axes = np.linalg.svd(np.transpose(means) * np.sqrt(prior)[:, None])
+        orders[latent] = np.argsort(axes[0] @ means * upward(sizes[0] * axes[0]), stable=True)
+    tables = {
+        v: table[np.ix_(*(orders[u] for u in (*network.parents[v], v)))]
+        for v, table in network.tables.items()
+    }
+    return Network(network.parents, tables, network.labels)

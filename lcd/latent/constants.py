@@ -1,0 +1,38 @@
+"""Every number that the default method leans on. Chapter 9 says what each one earns."""
+
+# Limits, which bound time and memory.
+MAX_COLUMNS = 200
+MAX_TOTAL_CATEGORIES = 2_000
+MAX_STATES = 12
+MOST_STATES_FOUND = 6
+MOST_CELLS = 1_024  # joint states of the latents in one test of an edge
+MOST_CLIQUE_CELLS = 4_096  # joint states of the latents in one step of exact inference
+MOST_GRAPHS = 2_000  # scored to find how sure the edges are
+
+# The screen.
+LEVEL = 0.01  # of every test: of a column's associations, and of a model's misfit
+REDUNDANT = 0.85  # a partial correlation that only a copy or a sum reaches
+
+# The clusters.
+FEWEST_CHILDREN = 3  # the paper's assumption
+DISTINCT = 3.6  # two latents are one if 1 - |correlation| is under this many typical residuals
+MISFIT_PRICE = 4  # what each unit of dispersion adds to the price of a parameter
+WORST_SHARE = 1 / 3  # of the misfit, for a column to be tried as impure
+IMPURE = 4  # the factor by which the misfit must fall without it
+
+# The classes.
+RESTARTS = 8
+ROUNDS = 3  # of searching for a graph and refitting
+
+# The edges.
+WINDOW = 15  # a graph whose score is this far under the best is not followed up
+SURE = 0.9
+SMALL = 0.15  # an absence is supported if the edge's interval stays under this size
+
+# What is called a poor fit. For traits, these are the cut-offs of Hu and Bentler (1999).
+POOR_RMSEA, POOR_SRMR, POOR_CFI = 0.06, 0.08, 0.95
+POOR_EXPLAINED = 0.95
+
+# Habits of answering that get a warning.
+STICKY = 0.25  # the correlation between giving one label here and giving it there
+STRAIGHT = 0.01  # the share of rows, beyond chance, with one answer throughout

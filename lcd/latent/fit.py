@@ -1,0 +1,108 @@
+"""How well a latent model fits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from lcd.latent.constants import POOR_CFI, POOR_EXPLAINED, POOR_RMSEA, POOR_SRMR
+from lcd.latent.pairs import Pairs
+from lcd.names import Name
+
+
+@dataclass(frozen=True, repr=False)
+class FitMeasures:
+    """How well the model, graph included, fits the columns that are in its clusters.
+
+    Attributes
+    ----------
+    log_likelihood, n_parameters, bic
+        For classes, the maximised log-likelihood of the rows. For traits it is the maximised
+        *Gaussian* log-likelihood of the columns' correlations, as in a factor analysis. BIC is
+        -2 log-likelihood + parameters x log n, so smaller is better. It compares only models of
+        one kind that assign the same columns.
+    dispersion
+        Chi-square per degree of freedom, or 1 if chance can account for the misfit. It is
+        measured on the two-way tables for classes, and on the correlations for traits.
+    explained
+        The share of the pairwise association, beyond chance, that the model reproduces.
+    certainty
+        For each latent, the share of its entropy that a row's answers remove, on average.
+    converged
+        Whether EM reached a maximum.
+    srmr
+        The typical error in the association of two columns, on the scale of a correlation.
+    rmsea, cfi
+        For traits, the root mean square error of approximation and the comparative fit index.
+    """
+
+    log_likelihood: float
+    n_parameters: int
+    bic: float
+    dispersion: float
+    explained: float
+    certainty: Mapping[Name, float]
+    converged: bool
+    srmr: float = field(default=0.0, kw_only=True)
+    rmsea: float | None = field(default=None, kw_only=True)
+    cfi: float | None = field(default=None, kw_only=True)
+
+    @property
+    def poor(self) -> bool:
+        """Whether the misfit is both beyond chance and large by the usual cut-offs."""
+        if self.rmsea is None or self.cfi is None:
+            large = self.explained < POOR_EXPLAINED
+        else:
+            large = self.rmsea > POOR_RMSEA or self.cfi < POOR_CFI
+        return self.dispersion > 1 and (large or self.srmr > POOR_SRMR)
+
+    def _indices(self) -> str:
+        if self.rmsea is None:
+            return f"{self.explained:.0%} of the association explained, SRMR {self.srmr:.3f}"
+        return f"RMSEA {self.rmsea:.3f}, SRMR {self.srmr:.3f}, CFI {self.cfi:.3f}"
+
+    def __repr__(self) -> str:
+        certainty = ", ".join(f"{v} {share:.2f}" for v, share in self.certainty.items())
+        return (
+            f"{'' if self.rmsea is None else 'Gaussian '}log-likelihood "
+            f"{self.log_likelihood:,.0f}, {self.n_parameters:,} parameters, "
+            f"BIC {self.bic:,.0f}{'' if self.converged else ' (EM did not converge)'}\n"
+            f"dispersion {self.dispersion:.1f} (1 if the model fits)\n"
+            f"{self._indices()}{': a poor fit' * self.poor}\n"
+            f"certainty about the states: {certainty or 'no latents'}"
+        )
+
+
+def two_way_misfit(pairs: Pairs, fitted: Any) -> pd.DataFrame:
+    """Each pair's G² against the table ``fitted(x, y)``, and against independence (``apart``).
+
+    Where ``fitted`` gives None, the model has the two independent.
+    """
+    rows = []
+    for (i, x), (j, y) in combinations(enumerate(pairs.table.names), 2):
+        seen = pairs.counts[pairs.cells[i], pairs.cells[j]]
+        n, across, down = seen.sum(), seen.sum(axis=1), seen.sum(axis=0)
+        if n == 0:
+            continue
+        apart, expected = np.outer(across, down) / n, fitted(x, y)
+        expected = apart if expected is None else expected + 1e-300
+        for _ in range(5):  # match the margins, which gaps in the answers can shift
+            expected = expected * (across / (expected.sum(axis=1) + 1e-300))[:, None]
+            expected = expected * down / (expected.sum(axis=0) + 1e-300)
+        g2, g2_apart = (
+            2 * (xlogy(seen, seen) - xlogy(seen, e)).sum() for e in (expected, apart)
+        )
+        df = (len(across) - 1) * (len(down) - 1)
+        rows.append((x, y, g2, df, np.sqrt(max(g2 - df, 0) / n), g2_apart, n))
+    return pd.DataFrame(rows, columns=["first", "second", "G2", "df", "residual", "apart", "n"])
+
+
+def share_explained(left: float, whole: float, df: float, df_whole: float) -> float:
+    """One less the ratio of two chi-squares' excesses over their degrees of freedom."""
+    return (
+        float(np.clip(1 - (left - df) / (whole - df_whole), 0, 1)) if whole > df_whole else 0.0
+    )

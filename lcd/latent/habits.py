@@ -1,0 +1,89 @@
+"""Ways of answering, and of asking, that the model would mistake for causes."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from numbers import Real
+
+import numpy as np
+
+from lcd.data import Table, warn
+from lcd.latent.constants import FEWEST_CHILDREN, STICKY, STRAIGHT
+from lcd.latent.pairs import Pairs
+from lcd.names import listing, ordered
+
+
+def warn_of_habits(pairs: Pairs) -> None:
+    if codes := ordered(_off_the_scale(pairs.table) | _sticky(pairs)):
+        warn(
+            f'A label looks like a code for no answer, such as "not sure": {listing(codes)}. '
+            "The people who give it can pass for a latent, and join every scale to the others. "
+            f"If it is one, declare it as missing: missing={list(codes)!r}."
+        )
+    if share := _straight(pairs.table):
+        warn(
+            f"About {share:.0%} of the rows give the same answer to every column, far more "
+            "than the other rows would suggest. Such straight-lining makes false edges. Drop "
+            "those rows and compare."
+        )
+    if len(apart := np.argwhere(np.triu(pairs.together == 0))):
+        first, second = (pairs.table.names[j] for j in apart[0])
+        warn(
+            f"{len(apart):,} pairs of columns share no rows, such as {first!r} and {second!r}. "
+            "The data cannot say if those go together, so a scale may be split and an edge "
+            "unknown. If you know the scales, give them as clusters."
+        )
+
+
+def _off_the_scale(table: Table) -> set[Hashable]:
+    """Numbers, such as 9 or -1, that stand apart from a run of whole numbers."""
+    found = defaultdict(list)
+    for name, labels in zip(table.names, table.labels, strict=True):
+        if all(isinstance(label, Real) for label in labels):
+            values = np.array(sorted(labels), dtype=float)  # type: ignore[type-var]
+            run = max(np.split(values, np.flatnonzero(np.diff(values) != 1) + 1), key=len)
+            if len(run) >= max(2, len(values) - 3):
+                for label in set(labels) - set(run.tolist()):
+                    found[label].append(name)
+    return {label for label, names in found.items() if len(names) >= FEWEST_CHILDREN}
+
+
+def _sticky(pairs: Pairs) -> set[Hashable]:
+    """Labels that predict themselves in other columns, but no other answer there.
+
+    A point of a scale predicts its neighbours too.
+    """
+    where, found = defaultdict(list), set()
+    for labels, cells in zip(pairs.table.labels, pairs.cells, strict=True):
+        for label, cell in zip(labels, range(cells.start, cells.stop), strict=True):
+            if len(labels) > 2:
+                where[label].append((cell, cells))
+    shares = np.concatenate(pairs.shares)
+    spread = np.sqrt(shares * (1 - shares))
+    for label, places in where.items():
+        own = np.array([cell for cell, _ in places])
+        if len(own) < FEWEST_CHILDREN:
+            continue
+        itself = (pairs.covariance / np.outer(spread, spread))[np.ix_(own, own)]
+        others = 0.0  # chi-square per row, beyond chance
+        for cell, cells in places:
+            rest = np.setdiff1d(np.arange(cells.start, cells.stop), cell)
+            seen = pairs.counts[np.ix_(own[own != cell], rest)]
+            expected = seen.sum(axis=1, keepdims=True) * shares[rest] / shares[rest].sum()
+            chi_squares = ((seen - expected) ** 2 / (expected + 1e-9)).sum(axis=1)
+            others += ((chi_squares - len(rest) + 1) / (seen.sum(axis=1) + 1)).sum()
+        if itself.sum() > STICKY * len(own) * (len(own) - 1) and others < itself.sum() / 20:
+            found.add(label)
+    return found if 2 * len(found) < len(where) else set()  # or the labels are just unordered
+
+
+def _straight(table: Table) -> float:
+    """The share of rows with one label throughout, beyond what the near misses suggest."""
+    same = np.zeros(len(table.codes), dtype=int)
+    for label in set.intersection(*map(set, table.labels)):
+        codes = [labels.index(label) for labels in table.labels]
+        same = np.maximum(same, (table.codes == codes).sum(axis=1))
+    answered = (table.codes >= 0).sum(axis=1)
+    full = answered >= 2 * FEWEST_CHILDREN
+    none, one, two = np.bincount(answered - same, table.counts * full, 3)[:3]
+    excess = (none - 2 * (one + 1) * max((one + 1) / (two + 1), 1)) / table.n_rows
+    return float(excess) if excess > STRAIGHT else 0.0

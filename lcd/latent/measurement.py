@@ -1,0 +1,129 @@
+"""Classes or traits: measure the latents both ways, and keep the one with the lower BIC.
+
+Both are scored on the chance of each whole row of answers, with the same clusters joined in a
+tree.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from lcd.latent import classes
+from lcd.latent.constants import IMPURE
+from lcd.latent.criteria import dispersion, price_of_parameter
+from lcd.latent.links import bic_of_links
+from lcd.latent.ordinal import Ordinal
+from lcd.latent.pairs import Pairs, block_sums
+from lcd.latent.partition import best_partition
+from lcd.latent.structure import heaviest_tree
+from lcd.latent.traits import GRID, Traits, fit_traits
+from lcd.names import Name
+from lcd.network import Fit, Inference
+from lcd.progress import track
+
+Score = tuple[float, int]  # a log-likelihood, and the number of parameters behind it
+Ladders = dict[Any, list[Fit]]  # until it has a name, a latent goes by the set of its columns
+
+
+class Measurement(NamedTuple):
+    """The better kind and its clusters, in which column i is in cluster ``labels[i]``."""
+
+    ordinal: Ordinal
+    kind: str
+    labels: np.ndarray
+    n_states: list[int]  # of the clusters that were tried as classes
+    bic: dict[str, float]  # of each kind
+    linked: bool  # whether direct links among the columns beat both kinds
+    excess: np.ndarray  # each pair of columns' chi-square, less its mean under the model
+    df: float
+
+
+def measure(
+    ordinal: Ordinal, n_latents: int | None, given: np.ndarray | None, progress: bool | None
+) -> Measurement:
+    """Decide the kind, and find the clusters unless they are ``given``.
+
+    The contest is held on the classes' own clusters, which owe nothing to an order.
+    """
+    pairs, table, labels = ordinal.pairs, ordinal.pairs.table, given
+    if labels is None:
+        unsigned = pairs.phi * np.sqrt(np.outer(pairs.answered, pairs.answered))
+        labels = best_partition(unsigned, pairs.overlap, pairs.n, n_latents)
+    ladders: Ladders = {}
+    for a in track(range(labels.max() + 1), "States", None, progress):
+        cluster = frozenset(table.names[j] for j in np.flatnonzero(labels == a))
+        ladders[cluster] = classes.ladder(table.select(cluster), cluster)
+    while given is None and n_latents is None and (fewer := _merged(pairs, ladders)):
+        ladders = fewer
+    labels = np.array([[x in cluster for cluster in ladders].index(True) for x in table.names])
+
+    residuals = classes.residuals(pairs, {v: fits[-1].network for v, fits in ladders.items()})
+    price = price_of_parameter(pairs.n, _dispersion(ordinal, residuals))
+    alone = {
+        v: min(fits, key=lambda fit: price * fit.n_parameters - 2 * fit.log_likelihood).network
+        for v, fits in ladders.items()
+    }
+    tree = classes.first_tree(table, alone)
+    scores = {
+        "classes": (tree.log_likelihood, tree.n_parameters),
+        "traits": _score_traits(fit_traits(ordinal, labels), list(ladders)),
+    }
+    bic = {kind: float(price * spent - 2 * value) for kind, (value, spent) in scores.items()}
+    linked = bic_of_links(pairs) < min(k * np.log(pairs.n) - 2 * v for v, k in scores.values())
+    n_states = [network.sizes[v] for v, network in alone.items()]
+
+    kind, excess, df = "classes", _excess(pairs, residuals), pairs.df.sum() / 2
+    if bic["traits"] < bic["classes"]:
+        if given is None:
+            labels = best_partition(ordinal.matrix, pairs.overlap, pairs.n, n_latents)
+        free, chance = fit_traits(ordinal, labels), pairs.overlap * (1 - np.eye(len(labels)))
+        excess = pairs.n * (free.seen - free.implied) ** 2 - chance
+        kind, df = "traits", chance.sum() / 2
+    return Measurement(ordinal, kind, labels, n_states, bic, linked, excess, df)
+
+
+def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
+    """The same with the two closest latents joined, if one serves both better by BIC.
+
+    A latent of many states looks like several when its columns tell different states apart.
+    But if one column holds the misfit, it is that column that has two parents.
+    """
+    alone = {v: fits[-1].network for v, fits in ladders.items()}
+    held = _excess(pairs, classes.residuals(pairs, alone)).sum(axis=1)
+    if len(alone) == 1 or held.sum() / 2 - held.max() < held.sum() / 2 / IMPURE:
+        return None
+    ties = classes.ties(pairs.table, alone) - np.eye(len(alone))
+    a, b = (list(alone)[i] for i in divmod(ties.argmax(), len(ties)))
+    table = pairs.table.select(both := a | b)
+    one, two = (
+        classes.ladder(table, both),
+        classes.first_tree(table, {v: alone[v] for v in (a, b)}),
+    )
+    if one[-1].bic(pairs.n) >= two.bic(pairs.n):
+        return None
+    kept = {v: fits for v, fits in ladders.items() if not v <= both} | {both: one}
+    return dict(sorted(kept.items(), key=lambda item: min(map(pairs.table.index, item[0]))))
+
+
+def _excess(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:
+    return pairs.together * block_sums(residuals**2, pairs.owner) - pairs.df
+
+
+def _dispersion(ordinal: Ordinal, residuals: np.ndarray) -> float:
+    """The classes' misfit in the correlations of the normal scores, where misfit gathers."""
+    pairs = ordinal.pairs
+    parts = zip(pairs.contrasts, ordinal.scores, strict=True)
+    axes = block_diag(
+        *(np.linalg.lstsq(np.c_[c, np.ones(len(c))], s)[0][:-1] for c, s in parts)
+    )
+    chi_square = (pairs.together * (axes @ residuals @ axes.T) ** 2).sum() / 2
+    return dispersion(chi_square, np.triu(pairs.together > 0, 1).sum())
+
+
+def _score_traits(free: Traits, latents: Sequence[Name]) -> Score:
+    table, tree = free.table, heaviest_tree(np.abs(free.between))
+    network = free.network(tree, latents, np.arange(len(GRID)))
+    logs = Inference(network, table.names, table.codes).log_likelihoods(network.tables)
+    return logs @ table.counts, sum(table.sizes) + len(tree) - 1  # cuts, loadings and edges

@@ -1,0 +1,240 @@
+"""The fitted model: its edges, its tables, its posteriors, and how far to trust it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from lcd.data import Data, Missing, Table, code_rows, warn
+from lcd.graphs import Network
+from lcd.latent.constants import SURE
+from lcd.latent.criteria import dispersion
+from lcd.latent.fit import FitMeasures, share_explained, two_way_misfit
+from lcd.latent.outcome import LatentResult
+from lcd.latent.pairs import Pairs
+from lcd.names import Name
+from lcd.network import Inference
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LatentModel(LatentResult):
+    """What :func:`lcd.discover_latents` returns by default: a structure and a fitted model.
+
+    A latent's states are numbered from 0, so that a higher state gives later labels on most of
+    its columns. For traits the result is a :class:`TraitModel`.
+
+    Attributes
+    ----------
+    kind, why
+        ``"classes"`` or ``"traits"``, and the reason in words.
+    edges
+        A row for each pair of latents, the edges of ``graph`` first (``in_graph``).
+        ``strength`` is the probability that ``source`` and ``target`` are adjacent. It is the
+        sum of ``forward`` (source -> target), ``backward``, and ``undirected``, which is the
+        chance that the data cannot orient the edge. ``magnitude`` holds the target's other
+        parents fixed. It is a partial correlation for traits. For classes it is the most that
+        a change of the source's state shifts the target, in total variation. ``lower`` and
+        ``upper`` are its 95% interval. ``unknown`` marks a pair with no edge for which the data
+        do not rule one out. All of these take the clusters and the kind as right.
+
+    Examples
+    --------
+    >>> from lcd import discover_latents
+    >>> from lcd.experiments.latent_models import latent_model
+    >>> data = latent_model("SM1", gap=0.5, shuffle=False).sample(5000)
+    >>> model = discover_latents(data)
+    >>> model.posterior(data.head(3))["L1"].sum(axis=1).round(6).tolist()
+    [1.0, 1.0, 1.0]
+    >>> model.tables["L1"].loc["X1"].shape  # three categories, two states
+    (3, 2)
+    >>> model.kind, model.fit.dispersion
+    ('classes', 1.0)
+    """
+
+    kind: str = field(kw_only=True)
+    why: str = field(kw_only=True)
+    edges: pd.DataFrame = field(kw_only=True)
+    _fitted: Any = field(kw_only=True)
+    _seen: Table = field(kw_only=True)
+
+    @property
+    def network(self) -> Network:
+        """The latents and their columns as a Bayesian network, on one DAG of ``graph``."""
+        return self._fitted.network
+
+    @property
+    def priors(self) -> dict[Name, pd.Series]:
+        """P(state), for each latent."""
+        return {
+            v: pd.Series(self._measured.marginal([v]), name=v).rename_axis("state")
+            for v in self.clusters
+        }
+
+    @property
+    def tables(self) -> dict[Name, pd.DataFrame]:
+        """P(answer | state) by latent, with a row per answer and a column per state."""
+        tables, network = {}, self._measured
+        for latent, columns in self.clusters.items():
+            rows = [(column, label) for column in columns for label in network.labels[column]]
+            index = pd.MultiIndex.from_tuples(rows, names=["column", "category"])
+            values = np.hstack([network.tables[column] for column in columns]).T
+            tables[latent] = pd.DataFrame(values, index).rename_axis(columns="state")
+        return tables
+
+    def posterior(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
+        """P(state | all of a row's answers), with a column for each (latent, state).
+
+        The rows may be those that the model was fitted to or new ones, and keep their order and
+        index. Answers may be missing. By default ``missing`` is what it was in the fit.
+        """
+        codes, index = self._read(data, missing)
+        states = [(v, state) for v, r in self.n_states.items() for state in range(r)]
+        values = np.zeros((len(codes), len(states)))
+        if values.size:
+            values = np.vstack(self._posteriors(codes)).T
+        columns = pd.MultiIndex.from_tuples(states, names=["latent", "state"])
+        return pd.DataFrame(values, index, columns)
+
+    def classify(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
+        """Each row's most probable state of each latent. Rows with no answer get a warning."""
+        posterior = self.posterior(data, missing=missing)
+        blank = (self._read(data, missing)[0] < 0).all(axis=1).sum()
+        if blank and self.clusters:
+            warn(
+                f"{blank:,} of the rows answer none of the model's columns. The states given "
+                "for those are only the commonest ones, and say nothing of them."
+            )
+        states = {v: posterior[v].to_numpy().argmax(axis=1) for v in self.clusters}
+        return pd.DataFrame(states, posterior.index)
+
+    def to_pgmpy(self) -> Any:
+        """``network`` as a pgmpy ``DiscreteBayesianNetwork``, with its latents marked."""
+        return self.network.to_pgmpy(latents=list(self.clusters))
+
+    @cached_property
+    def fit(self) -> FitMeasures:
+        """Measures of fit."""
+        if not self.clusters:
+            return FitMeasures(0.0, 0, 0.0, 1.0, 0.0, {}, True)
+        table, certainty = self._seen, {}
+        codes = table.codes[:, [table.index(column) for column in self._columns]]
+        for (v, prior), posterior in zip(
+            self.priors.items(), self._posteriors(codes), strict=True
+        ):
+            left = xlogy(posterior, posterior).sum(axis=0) @ table.counts / table.n_rows
+            certainty[v] = float(1 - left / xlogy(prior, prior).sum())
+        value, free, measures = self._measures()
+        bic = float(-2 * value + free * np.log(table.n_rows))
+        converged = bool(self._fitted.converged)
+        return FitMeasures(
+            value, free, bic, certainty=certainty, converged=converged, **measures
+        )
+
+    def worst_pairs(self, number: int = 10) -> pd.DataFrame:
+        """The pairs of columns whose two-way tables the model explains worst.
+
+        ``G2`` compares the table with the model's, and is about ``df`` or less if the model
+        holds. ``residual`` is the square root of the excess per row, on the scale of a
+        correlation. An unassigned column counts as independent of the rest.
+        """
+        pairs = self._misfit.drop(columns=["apart", "n"])
+        order = np.argsort((pairs["df"] - pairs["G2"]).to_numpy(), kind="stable")
+        return pairs.iloc[order[:number]].reset_index(drop=True)
+
+    def associations(self) -> pd.DataFrame:
+        """Cramér's V for each pair of columns, ordered by cluster, with the unassigned last."""
+        table = self._seen
+        names = [*self._columns, *(name for name in table.names if name in self.unassigned)]
+        where, values = [table.index(name) for name in names], np.eye(len(names))
+        if len(names) > 1:
+            squares = self._pairs.phi_squared / (np.minimum.outer(table.sizes, table.sizes) - 1)
+            values += np.sqrt(squares[np.ix_(where, where)]).clip(max=1)
+        return pd.DataFrame(values, names, names)
+
+    @property
+    def _measured(self) -> Network:
+        """A network with the right priors and tables of columns."""
+        return self.network
+
+    @property
+    def _fine(self) -> Network:
+        """The same, with as many states as it takes to be exact."""
+        return self.network
+
+    def _posteriors(self, codes: np.ndarray) -> list[np.ndarray]:
+        found = Inference(self.network, self._columns, codes).posteriors(self.network.tables)
+        return [found[v] for v in self.clusters]
+
+    def _joint(self, a: Name, b: Name) -> np.ndarray:
+        """The joint distribution of two latents of ``_fine``, which may be the same one."""
+        return np.diag(self.network.marginal([a])) if a == b else self.network.marginal([a, b])
+
+    def _measures(self) -> tuple[float, int, dict[str, Any]]:
+        """The log-likelihood, the number of parameters, and the measures of misfit."""
+        pairs = self._misfit[self._misfit[["first", "second"]].isin(self._columns).all(axis=1)]
+        g2, apart, df = pairs[["G2", "apart", "df"]].sum()
+        margins = sum(self.network.sizes[column] - 1 for column in self._columns)
+        measures = {
+            "dispersion": dispersion(g2, max(df + margins - self._fitted.n_parameters, df / 2)),
+            "explained": share_explained(g2, apart, df, df),
+            "srmr": float(np.sqrt(max(g2, 0) / max(pairs["n"].sum(), 1))),
+        }
+        return self._fitted.log_likelihood, self._fitted.n_parameters, measures
+
+    def _read(self, data: Data, missing: Missing | None) -> tuple[np.ndarray, pd.Index | None]:
+        labels = [self._measured.labels[column] for column in self._columns]
+        missing = self._settings["missing"] if missing is None else missing
+        codes = code_rows(data, self._columns, labels, missing=missing)
+        return codes, data.index if isinstance(data, pd.DataFrame) else None
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs(self._seen)
+
+    @cached_property
+    def _columns(self) -> list[Name]:
+        return [column for columns in self.clusters.values() for column in columns]
+
+    @cached_property
+    def _misfit(self) -> pd.DataFrame:
+        parent = {column: v for v, columns in self.clusters.items() for column in columns}
+        tables, joint = self._fine.tables, cache(self._joint)
+
+        def fitted(x: Name, y: Name) -> np.ndarray | None:
+            if x not in parent or y not in parent:
+                return None
+            return tables[x].T @ joint(parent[x], parent[y]) @ tables[y]
+
+        return two_way_misfit(self._pairs, fitted)
+
+    def _heading(self) -> list[str]:
+        if not self.clusters:
+            return []
+        verdict = "POOR FIT, so read the graph with care" if self.fit.poor else "fit"
+        return [f"{verdict}: {self.fit._indices()}", f"kind: {self.kind} ({self.why})"]
+
+    def _graph_lines(self) -> list[str]:
+        lines, edges = [], self.edges
+        for edge in edges[edges.in_graph].itertuples():
+            mark = "->" if (edge.source, edge.target) in self.graph.directed_edges else "--"
+            doubt = f", edge unsure ({edge.strength:.0%})" * (edge.strength < SURE)
+            doubt += f", arrow unsure ({edge.forward:.0%})" * (
+                mark == "->" and edge.forward < SURE
+            )
+            interval = f"{edge.magnitude:.2f} ({edge.lower:.2f} to {edge.upper:.2f})"
+            lines.append(f"{edge.source} {mark} {edge.target}  {interval}{doubt}")
+        absent = edges[~edges.in_graph]
+        for label, rows in (
+            ("no edge", ~absent.unknown),
+            ("unknown, edge or none", absent.unknown),
+        ):
+            pairs = [f"{a} and {b}" for a, b in absent[rows][["source", "target"]].to_numpy()]
+            if pairs:
+                more = f", and {len(pairs) - 10} more in .edges" * (len(pairs) > 10)
+                lines.append(f"{label}: {', '.join(pairs[:10])}{more}")
+        return lines

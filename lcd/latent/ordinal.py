@@ -1,0 +1,157 @@
+"""Columns as ordered answers: the order of the categories, and polychoric correlations.
+
+An answer is taken to say between which thresholds a standard normal response fell. The
+polychoric correlation of two columns is the correlation of their responses.
+"""
+
+import math
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy.special import eval_hermitenorm, factorial, ndtri
+
+from lcd.latent.pairs import Pairs
+
+Order = tuple[int, ...]
+
+_TERMS = np.arange(1, 61)  # of Mehler's series, which then holds up to a correlation of 0.95
+_LEAST_VARIANCE = 0.01  # of any combination of the columns
+
+
+class Ordinal:
+    """The ordinal reading of a table.
+
+    Attributes
+    ----------
+    orders, thresholds, scores : lists of arrays
+        Each column's categories from low to high, the cuts between them, and each category's
+        normal score: its mean response, standardised.
+    pearson, polychoric : arrays (columns, columns)
+        The correlations of the answers' normal scores, and of the responses behind them.
+    attenuation : array (columns)
+        The correlation of each column's normal score with its response.
+    matrix : array (columns, columns)
+        The polychoric correlations, attenuated. They then vary between samples as ordinary
+        correlations do, but easy and hard items no longer look like different things.
+    """
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.orders = [np.array(order) for order in learn_orders(pairs)]
+        columns = list(zip(pairs.shares, self.orders, strict=True))
+        self.thresholds = [_thresholds(shares[order]) for shares, order in columns]
+        self.scores = scores = [_normal_scores(shares, order) for shares, order in columns]
+        self.pearson = pairs.between(scores) + np.eye(len(scores))
+
+        # Mehler's formula: Cov(f(X), g(Y)) is the sum over k of f_k g_k rho^k, where f_k is
+        # f's coefficient on the k-th Hermite polynomial. We solve it for rho, by bisection.
+        hermite = np.array(
+            [
+                _hermite_steps(cuts) @ np.diff(score[order])
+                for cuts, score, order in zip(self.thresholds, scores, self.orders, strict=True)
+            ]
+        )
+        fidelity = hermite[:, 0]
+        series = np.einsum("ik,jk->kij", hermite, hermite)
+        # Half a row against the trend, or a table with an empty corner would give a rho of 1.
+        steps = np.array([np.diff(np.sort(score)).max() for score in scores])
+        series[0] += np.outer(steps, steps) / (2 * np.maximum(pairs.together, 1))
+        rho = np.zeros_like(self.pearson)
+        for step in 0.5 ** np.arange(1, 17):
+            implied = rho * np.polynomial.polynomial.polyval(rho, series, tensor=False)
+            rho += step * np.sign(self.pearson - implied)
+        np.fill_diagonal(rho, 1)
+        self.polychoric = (rho + rho.T) / 2
+
+        # A gap says as little as an average answer, so it weakens a column as coarseness does.
+        self.pairs, self.attenuation = pairs, fidelity * np.sqrt(pairs.answered)
+        self.matrix = self.polychoric * np.outer(self.attenuation, self.attenuation)
+        np.fill_diagonal(self.matrix, 1)
+        values, vectors = np.linalg.eigh(self.matrix)
+        if values[0] < _LEAST_VARIANCE:  # estimates made pair by pair need not agree
+            mended = vectors * np.maximum(values, _LEAST_VARIANCE) @ vectors.T
+            self.matrix = mended / np.sqrt(np.outer(mended.diagonal(), mended.diagonal()))
+
+
+def learn_orders(pairs: Pairs) -> list[Order]:
+    """Each column's order: the one that best predicts the columns that it goes with.
+
+    The labels' own order is free, and so is the one that most columns with these labels seem
+    to have. Any other must overcome odds of one to the number of orders. The evidence for an
+    order counts up to double, by the share of those columns that seem to have it.
+    """
+    labels, scores = pairs.table.labels, _leading_scores(pairs)
+    votes: dict[object, Counter[Order]] = defaultdict(Counter)
+    for its_labels, score in zip(labels, scores, strict=True):
+        votes[its_labels][_order_of(score)] += 1
+    free = [
+        [tuple(range(len(x))), *(order for order, k in votes[x].most_common(1) if k > 1)]
+        for x in labels
+    ]
+
+    for turn in range(3):  # the first among the free orders alone
+        orders = []
+        for j, pull in enumerate(_pulls(pairs, scores)):
+            shares = pairs.shares[j]
+            price = dict.fromkeys(free[j], 0.0)
+            if turn:
+                price.setdefault(_order_of(pull / shares), 2 * math.lgamma(len(shares) + 1))
+            worth = {}
+            for order, cost in price.items():
+                evidence = pairs.together[j, j] * (_normal_scores(shares, order) @ pull) ** 2
+                agreeing = votes[labels[j]][order] / votes[labels[j]].total()
+                worth[order] = evidence * (1 + agreeing) - cost
+            orders.append(max(worth, key=worth.__getitem__))
+        scores = list(map(_normal_scores, pairs.shares, orders))
+    return orders
+
+
+def _pulls(pairs: Pairs, scores: list[np.ndarray]) -> list[np.ndarray]:
+    """Each category's covariance with a standardised sum of the related columns."""
+    correlations = pairs.between(scores)
+    weights = correlations**3
+    variance = (weights @ (correlations + np.eye(len(scores))) * weights).sum(axis=1)
+    weights /= np.sqrt(np.maximum(variance, 1e-300))[:, None]
+    owner = np.repeat(np.arange(len(scores)), pairs.table.sizes)
+    pull = (pairs.covariance * weights[np.ix_(owner, owner)]) @ np.concatenate(scores)
+    return [pull[cells] for cells in pairs.cells]
+
+
+def _leading_scores(pairs: Pairs) -> list[np.ndarray]:
+    """The scoring of each column that has the largest fourth powers of correlations.
+
+    Squares would let a habit of giving extreme answers, which ties every column a little to
+    every other, outweigh the few strong ties within a scale.
+    """
+    starts, scores = np.unique(pairs.owner, return_index=True)[1], []
+    for j, contrasts in enumerate(pairs.contrasts):
+        strip = pairs.matrix[pairs.owner == j]
+        squares = np.add.reduceat(strip[:, None] * strip, starts, axis=2)
+        scores.append(
+            contrasts @ np.linalg.eigh(np.einsum("abj,bcj->ac", squares, squares))[1][:, -1]
+        )
+    return scores
+
+
+def _order_of(score: np.ndarray) -> Order:
+    """The categories by their scores, up or down so as to end on the later label."""
+    order = np.argsort(score, kind="stable")
+    return tuple((order if order[0] < order[-1] else order[::-1]).tolist())
+
+
+def _thresholds(shares: np.ndarray) -> np.ndarray:
+    return ndtri(np.cumsum(shares)[:-1])
+
+
+def _normal_scores(shares: np.ndarray, order: Order | np.ndarray) -> np.ndarray:
+    """The mean response in each category, scaled to unit variance."""
+    order = np.array(order)
+    density = np.exp(-(_thresholds(shares[order]) ** 2) / 2)
+    scores = np.empty(len(order))
+    scores[order] = -np.diff(density, prepend=0, append=0) / shares[order]
+    return scores / np.sqrt(shares @ scores**2)
+
+
+def _hermite_steps(cuts: np.ndarray) -> np.ndarray:
+    """The Hermite coefficients of a unit step at each cut, as (terms, cuts)."""
+    density, k = np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi), _TERMS[:, None]
+    return density * eval_hermitenorm(k - 1, cuts) / np.sqrt(factorial(k))

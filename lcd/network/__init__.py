@@ -1,0 +1,7 @@
+"""Networks in which some nodes are hidden: their conditionals, exact inference, and EM."""
+
+from lcd.network.conditionals import Conditional, FreeTable
+from lcd.network.em import Fit, fit_network
+from lcd.network.inference import Inference
+
+__all__ = ["Conditional", "Fit", "FreeTable", "Inference", "fit_network"]
