@@ -29,6 +29,7 @@ parts:
   - caption: Practice
     chapters:
       - file: notebooks/15-your-own-data
+      - file: notebooks/16-classes-or-traits
   - caption: Reference
     chapters:
       - file: book/api
