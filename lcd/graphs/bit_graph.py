@@ -7,19 +7,23 @@ difference, each in a single step.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from lcd.graphs.graph import Graph
 from lcd.names import Name
 
 
-def members(mask: int) -> Iterator[int]:
+@lru_cache(2**14)
+def members(mask: int) -> tuple[int, ...]:
     """The nodes of a set, in increasing order."""
+    found = []
     while mask:
         lowest = mask & -mask
-        yield lowest.bit_length() - 1
+        found.append(lowest.bit_length() - 1)
         mask ^= lowest
+    return tuple(found)
 
 
 class BitGraph(NamedTuple):
@@ -78,7 +82,7 @@ class BitGraph(NamedTuple):
         sinks = []
         while left:
             before = left
-            for y in reversed(list(members(left))):
+            for y in reversed(members(left)):
                 if self.children[y] & left:
                     continue
                 around = self.adjacent[y] & left

@@ -16,6 +16,7 @@ from lcd.names import Name
 from lcd.network import Fit, Inference, fit_network
 
 ROUGH, FINE = 1.0, 1e-3  # EM's tolerances: to compare models, and to report one
+_SPLIT_ROWS = 20_000  # enough to see which way a state should split
 
 
 def more_and_more_states(table: Table, latent: Name, tolerance: float) -> Iterator[Fit]:
@@ -26,15 +27,17 @@ def more_and_more_states(table: Table, latent: Name, tolerance: float) -> Iterat
     tables: dict[Name, np.ndarray]
     tables = {x: np.ones((1, d)) for x, d in zip(table.names, table.sizes, strict=True)}
     fit = _fit_one(table, latent, tables | {latent: np.ones(1)}, tolerance)
-    inference = Inference(fit.network, table.names, table.codes)
-    marks, column = inference.answers[latent].rows(), np.repeat(range(len(tables)), table.sizes)
-    answered = table.codes[:, column] >= 0
+    every = math.ceil(len(table.codes) / _SPLIT_ROWS)
+    codes, counts = table.codes[::every], table.counts[::every]
+    column = np.repeat(range(len(tables)), table.sizes)
+    answered = codes[:, column] >= 0
+    marks = codes[:, column] == np.concatenate([range(size) for size in table.sizes])
     while True:
         old = fit.network.tables
         chances = np.hstack([old[x] for x in table.names])
-        posterior = Inference(fit.network, table.names, table.codes).posteriors(old)[latent]
+        posterior = Inference(fit.network, table.names, codes).posteriors(old)[latent]
         splits = []
-        for s, (p, weights) in enumerate(zip(chances, posterior * table.counts, strict=True)):
+        for s, (p, weights) in enumerate(zip(chances, posterior * counts, strict=True)):
             scale = np.sqrt(old[latent] @ chances)
             errors = (marks - p * answered) / scale * np.sqrt(weights)[:, None]
             values, vectors = np.linalg.eigh(errors.T @ errors * (column[:, None] != column))
@@ -65,7 +68,7 @@ def fit_states(table: Table, latent: Name, r: int, seed: int) -> Fit:
     """The best latent class model with r states, from splitting and from random starts."""
     rng, steps = np.random.default_rng(seed), more_and_more_states(table, latent, ROUGH)
     fits = [next(steps) for _ in range(r - 1)][-1:]
-    for _ in range(RESTARTS):
+    for _ in range(RESTARTS if r > 2 else 0):  # one state splits in only one way
         tables = {
             x: rng.gamma(2, size=(r, d)) for x, d in zip(table.names, table.sizes, strict=True)
         }

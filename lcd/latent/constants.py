@@ -7,11 +7,12 @@ MAX_STATES = 12
 MOST_STATES_FOUND = 6
 MOST_CELLS = 1_024  # joint states of the latents in one test of an edge
 MOST_CLIQUE_CELLS = 4_096  # joint states of the latents in one step of exact inference
-MOST_GRAPHS = 2_000  # scored to find how sure the edges are
+MOST_GRAPHS = 3_000  # scored to find how sure the edges are
 
 # The screen.
 LEVEL = 0.01  # of every test: of a column's associations, and of a model's misfit
 REDUNDANT = 0.85  # a partial correlation that only a copy or a sum reaches
+IDENTICAL = 0.99  # the same for a plain correlation
 
 # The clusters.
 FEWEST_CHILDREN = 3  # the paper's assumption
@@ -21,11 +22,12 @@ WORST_SHARE = 1 / 3  # of the misfit, for a column to be tried as impure
 IMPURE = 4  # the factor by which the misfit must fall without it
 
 # The classes.
-RESTARTS = 8
-ROUNDS = 3  # of searching for a graph and refitting
+RESTARTS = 8  # random starts of EM, for a latent of three or more states
+REFITS = 2  # of the network, between searches for the graph
 
 # The edges.
 WINDOW = 15  # a graph whose score is this far under the best is not followed up
+PATIENCE = 1_000  # graphs scored with no better one found
 SURE = 0.9
 SMALL = 0.15  # an absence is supported if the edge's interval stays under this size
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
+from lcd.data import Table
 from lcd.latent.constants import POOR_CFI, POOR_EXPLAINED, POOR_RMSEA, POOR_SRMR
 from lcd.latent.pairs import Pairs
 from lcd.names import Name
@@ -77,13 +78,14 @@ class FitMeasures:
         )
 
 
-def two_way_misfit(pairs: Pairs, fitted: Any) -> pd.DataFrame:
+def two_way_misfit(table: Table, fitted: Any) -> pd.DataFrame:
     """Each pair's G² against the table ``fitted(x, y)``, and against independence (``apart``).
 
     Where ``fitted`` gives None, the model has the two independent.
     """
-    rows = []
-    for (i, x), (j, y) in combinations(enumerate(pairs.table.names), 2):
+    rows, pairs = [], Pairs(table) if table.names else None
+    for (i, x), (j, y) in combinations(enumerate(table.names), 2):
+        assert pairs
         seen = pairs.counts[pairs.cells[i], pairs.cells[j]]
         n, across, down = seen.sum(), seen.sum(axis=1), seen.sum(axis=0)
         if n == 0:

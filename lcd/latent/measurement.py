@@ -35,6 +35,7 @@ class Measurement(NamedTuple):
     labels: np.ndarray
     n_states: list[int]  # of the clusters that were tried as classes
     bic: dict[str, float]  # of each kind
+    price: float  # of a parameter in those, which is log n unless the classes misfit
     linked: bool  # whether direct links among the columns beat both kinds
     excess: np.ndarray  # each pair of columns' chi-square, less its mean under the model
     df: float
@@ -81,7 +82,7 @@ def measure(
         free, chance = fit_traits(ordinal, labels), pairs.overlap * (1 - np.eye(len(labels)))
         excess = pairs.n * (free.seen - free.implied) ** 2 - chance
         kind, df = "traits", chance.sum() / 2
-    return Measurement(ordinal, kind, labels, n_states, bic, linked, excess, df)
+    return Measurement(ordinal, kind, labels, n_states, bic, price, linked, excess, df)
 
 
 def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:

@@ -152,7 +152,9 @@ class LatentModel(LatentResult):
         names = [*self._columns, *(name for name in table.names if name in self.unassigned)]
         where, values = [table.index(name) for name in names], np.eye(len(names))
         if len(names) > 1:
-            squares = self._pairs.phi_squared / (np.minimum.outer(table.sizes, table.sizes) - 1)
+            squares = Pairs(table).phi_squared / (
+                np.minimum.outer(table.sizes, table.sizes) - 1
+            )
             values += np.sqrt(squares[np.ix_(where, where)]).clip(max=1)
         return pd.DataFrame(values, names, names)
 
@@ -193,10 +195,6 @@ class LatentModel(LatentResult):
         return codes, data.index if isinstance(data, pd.DataFrame) else None
 
     @cached_property
-    def _pairs(self) -> Pairs:
-        return Pairs(self._seen)
-
-    @cached_property
     def _columns(self) -> list[Name]:
         return [column for columns in self.clusters.values() for column in columns]
 
@@ -210,7 +208,7 @@ class LatentModel(LatentResult):
                 return None
             return tables[x].T @ joint(parent[x], parent[y]) @ tables[y]
 
-        return two_way_misfit(self._pairs, fitted)
+        return two_way_misfit(self._seen, fitted)
 
     def _heading(self) -> list[str]:
         if not self.clusters:

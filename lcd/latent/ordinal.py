@@ -117,18 +117,16 @@ def _pulls(pairs: Pairs, scores: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _leading_scores(pairs: Pairs) -> list[np.ndarray]:
-    """The scoring of each column that has the largest fourth powers of correlations.
+    """The scoring of each column that correlates most with its closest columns.
 
-    Squares would let a habit of giving extreme answers, which ties every column a little to
-    every other, outweigh the few strong ties within a scale.
+    Equal weights would let a habit of giving extreme answers, which ties every column a little
+    to every other, outweigh the few strong ties within a scale.
     """
-    starts, scores = np.unique(pairs.owner, return_index=True)[1], []
+    scores = []
     for j, contrasts in enumerate(pairs.contrasts):
         strip = pairs.matrix[pairs.owner == j]
-        squares = np.add.reduceat(strip[:, None] * strip, starts, axis=2)
-        scores.append(
-            contrasts @ np.linalg.eigh(np.einsum("abj,bcj->ac", squares, squares))[1][:, -1]
-        )
+        weighted = strip * pairs.phi_squared[j, pairs.owner] @ strip.T
+        scores.append(contrasts @ np.linalg.eigh(weighted)[1][:, -1])
     return scores
 
 

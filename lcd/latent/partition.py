@@ -33,8 +33,10 @@ def best_partition(
     ``weights`` runs from 1 for a pair that was observed to 0 for one that was not.
     """
     weights, found = weights * (1 - np.eye(len(matrix))), []
+    values, vectors = np.linalg.eigh(_with_diagonal(weights * matrix))
+    axes = vectors * np.sqrt(np.maximum(values, 1e-9))  # loadings on uncorrelated factors
     for k in [n_clusters] if n_clusters else range(1, len(matrix) // FEWEST_CHILDREN + 1):
-        pattern = np.abs(promax(principal_axes(matrix, weights, k)))
+        pattern = np.abs(promax(axes[:, -k:]))
         labels = _assign(pattern)
         fit = fit_partition(matrix, weights, n, labels)
         # A factor that had to be handed its third column must prove itself by fitting.
@@ -71,17 +73,6 @@ def fit_partition(
     return Partition(
         labels, spent, chi_square, dispersion(chi_square, n_pairs - spent), distinct
     )
-
-
-def principal_axes(matrix: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    """Loadings of every column on k uncorrelated factors."""
-    seen = weights * matrix
-    filled = _with_diagonal(seen)
-    for _ in range(5):
-        values, vectors = np.linalg.eigh(filled)
-        loadings = vectors[:, -k:] * np.sqrt(np.maximum(values[-k:], 1e-9))
-        filled = seen + (1 - weights) * (loadings @ loadings.T)
-    return loadings
 
 
 def promax(loadings: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The default method from end to end: screen, clusters and kind, then the graph."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from lcd.latent.constants import (
     MAX_COLUMNS,
     MAX_TOTAL_CATEGORIES,
     MOST_CELLS,
-    ROUNDS,
+    REFITS,
 )
 from lcd.latent.habits import warn_of_habits
 from lcd.latent.measurement import Measurement, measure
@@ -27,9 +28,12 @@ from lcd.latent.screen import Reason, Why
 from lcd.latent.structure import (
     EDGE_COLUMNS,
     TOO_DENSE,
+    Dag,
     Structure,
+    class_of,
     edge_table,
     find_structure,
+    heaviest_tree,
     thinned,
 )
 from lcd.latent.trait_model import TraitModel
@@ -113,7 +117,7 @@ def _classes(
     seed: int,
     progress: bool | None,
 ) -> tuple[Structure, ClassEvidence, Fit]:
-    """From a tree, search near the fit and refit, a few times over."""
+    """From a tree, search near the fit and refit, until the class stops changing."""
     latents, alone = list(clusters), {}
     for v, columns in clusters.items():
         own = table.select(columns)
@@ -123,20 +127,28 @@ def _classes(
                 "their own, so other tables may fit as well. Lower n_states, or add columns."
             )
         alone[v] = classes.fit_states(own, v, sizes[v], seed).network
-    fit, ties = classes.first_tree(table, alone), classes.ties(table, alone)
-    for turn in range(ROUNDS):
-        last = turn == ROUNDS - 1
+    k, n, ties = len(latents), table.n_rows, classes.ties(table, alone)
+
+    def refit(start: Fit, dag: Dag, tolerance: float) -> Fit:
+        dag = thinned(dag, list(sizes.values()), ties)
+        return classes.join(table, dict.fromkeys(latents, start.network), dag, tolerance)
+
+    fit, dag = classes.first_tree(table, alone), heaviest_tree(ties)
+    evidence = ClassEvidence(fit.network, latents, table)
+    for _ in range(REFITS):
+        before, dag = dag, find_structure(evidence, k, n, progress, widely=False).dag
+        if class_of(dag) == class_of(before):
+            break
+        fit = refit(fit, dag, classes.ROUGH / 10)
         evidence = ClassEvidence(fit.network, latents, table)
-        structure = find_structure(evidence, len(latents), table.n_rows, progress, widely=last)
-        dag = thinned(structure.dag, list(sizes.values()), ties)
-        tolerance = classes.FINE if last else classes.ROUGH / 10
-        fit = classes.join(table, dict.fromkeys(latents, fit.network), dag, tolerance)
+    structure = find_structure(evidence, k, n, progress)
+    fit = refit(fit, structure.dag, classes.FINE)
     if evidence.refused:
         warn(
             f"Some edges were not tried, as one test may span only {MOST_CELLS:,} "
             "joint states. Parents may be missing. Lower n_states, or use kind='traits'."
         )
-    if dag != structure.dag:
+    if any(len(fit.network.parents[latents[y]]) < len(xs) for y, xs in structure.dag.items()):
         warn(TOO_DENSE)
     return structure, evidence, fit._replace(network=classes.in_order(fit.network, clusters))
 
@@ -145,6 +157,8 @@ def _why(found: Measurement, kind: str | None) -> str:
     lead = abs(found.bic["classes"] - found.bic["traits"])
     other = "classes" if found.kind == "traits" else "traits"
     verdict = f"{found.kind} lead {other} by {lead:,.0f} in BIC on the same rows"
+    if found.price > math.log(found.ordinal.pairs.n):
+        verdict += f", where misfit raised a parameter's price to {found.price:.0f}"
     if kind is None:
         return verdict
     return f"as asked{', and' if kind == found.kind else ', though'} {verdict}"

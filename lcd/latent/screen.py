@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from lcd.latent.constants import LEVEL, REDUNDANT
+from lcd.latent.constants import IDENTICAL, LEVEL, REDUNDANT
 from lcd.latent.ordinal import Ordinal
 from lcd.names import Name
 
@@ -52,6 +52,7 @@ def _redundant(ordinal: Ordinal) -> dict[Name, Reason]:
         among = matrix[np.ix_(left, left)]
         precision = np.linalg.inv(among + (1 + ridge) * np.eye(len(left)))
         close = precision**2 > REDUNDANT**2 * np.outer(*[precision.diagonal()] * 2)
+        close |= np.abs(among) > IDENTICAL  # three copies hide each other
         np.fill_diagonal(close, False)
         if not close.any():
             return reasons
@@ -59,7 +60,7 @@ def _redundant(ordinal: Ordinal) -> dict[Name, Reason]:
         said = (among**2 * ~close).sum(axis=1).round(9)
         worst = int(np.lexsort((-np.arange(len(left)), said, -close.sum(axis=1)))[0])
         twin = int(np.abs(among[worst]).argmax())
-        copy = close[worst].sum() == 1 and abs(among[worst, twin]) > REDUNDANT
+        copy = (np.abs(among[worst, close[worst]]) > REDUNDANT).all()
         reasons[names[left[worst]]] = (
             Reason(Why.COPY, names[left[twin]]) if copy else Reason(Why.TOTAL)
         )

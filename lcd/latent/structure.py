@@ -21,7 +21,7 @@ from lcd.graphs.greedy import BACKWARD, FORWARD, Phase, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.network import cliques
 from lcd.graphs.operators import Move
-from lcd.latent.constants import MOST_CLIQUE_CELLS, MOST_GRAPHS, SMALL, SURE, WINDOW
+from lcd.latent.constants import MOST_CLIQUE_CELLS, MOST_GRAPHS, PATIENCE, SMALL, SURE, WINDOW
 from lcd.latent.criteria import price_of_edge
 from lcd.names import Name
 
@@ -114,9 +114,12 @@ def _classes_around(start: BitGraph, gains: Gains) -> dict[BitGraph, float]:
                 if {then.x, then.y} != {move.x, move.y}:
                     make(BACKWARD, other, then)
 
-    while queue and len(scores) < MOST_GRAPHS:
+    top, enough = 0.0, PATIENCE
+    while queue and len(scores) < min(enough, MOST_GRAPHS):
         _, graph = heapq.heappop(queue)
-        behind = max(scores.values()) - scores[graph]
+        if scores[graph] > top:
+            top, enough = scores[graph], len(scores) + PATIENCE
+        behind = top - scores[graph]
         for phase in (FORWARD, BACKWARD):
             for move in moves(phase, graph, range(len(gains.nodes)), WINDOW - behind):
                 if (
@@ -154,6 +157,10 @@ def edge_table(structure: Structure, evidence: Evidence, names: Sequence[Name]) 
     frame = pd.DataFrame(rows, columns=list(EDGE_COLUMNS)).astype(EDGE_COLUMNS)
     order = np.lexsort((-frame.magnitude.abs(), ~frame.unknown, ~frame.in_graph))
     return frame.iloc[order].reset_index(drop=True)
+
+
+def class_of(dag: Dag) -> BitGraph:
+    return equivalence_class({y: sum(1 << x for x in xs) for y, xs in dag.items()})
 
 
 def heaviest_tree(weights: np.ndarray) -> Dag:

@@ -19,7 +19,7 @@ from lcd.latent.traits import GRID, SLICES
 from lcd.names import Name
 from lcd.network import Inference
 
-_CHUNK, _SWEEPS = 2_000, 6  # rows at a time, and passes over their traits
+_CHUNK, _SWEEPS = 2_000, 4  # rows at a time, and passes over their traits
 
 
 @dataclass(frozen=True, repr=False, eq=False)

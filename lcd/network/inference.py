@@ -38,10 +38,6 @@ class Answers:
         self.marks: Any = csr_array((np.ones(len(pattern)), cells), shape=shape)
         self._transposed = self.marks.T
 
-    def rows(self) -> np.ndarray:
-        """``marks``, for each row."""
-        return self.marks.toarray()[self.index]
-
     def likelihood(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """P(pattern | state) over its largest value, and the logarithm of that value."""
         logs = np.ascontiguousarray((self.marks @ np.log(np.maximum(table.T, TINY))).T)

@@ -69,10 +69,12 @@ def test_easy_and_hard_items_are_one_trait(n):
 
 
 @pytest.mark.parametrize("share", [0.03, 0.15])
-@pytest.mark.parametrize("codes", [[9, 88], [6], ["skip this one"]])
+@pytest.mark.parametrize("codes", [[9, 88], [6], ["F"]])
 def test_a_code_for_no_answer_is_named(codes, share):
     truth, rng = trait_model("chain", seed=1), np.random.default_rng(0)
-    data = truth.sample(2000).astype(type(codes[0]))
+    data = truth.sample(2000)
+    if codes == ["F"]:  # so that it does not stand out as a word among numbers
+        data = data.map(" ABCDE".__getitem__)
     hidden = (rng.random((2000, 1)) < share) & (rng.random(data.shape) < 0.5)
     data = data.mask(hidden, rng.choice(codes, data.shape))
     with pytest.warns(DataWarning, match="code for no answer") as caught:
@@ -190,3 +192,26 @@ def test_tiny_tables_give_a_result(shape):
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", DataWarning)
             assert np.isfinite(discover_latents(data, **options).fit.bic)
+
+
+def test_a_column_saved_three_times_is_kept_once():
+    truth = trait_model("chain", seed=1)
+    data = truth.sample(2000)
+    found = discover_latents(data.assign(Y=data["X1"], Z=6 - data["X1"]))
+    assert found.unassigned == dict.fromkeys("YZ", "a near-duplicate of X1")
+    assert is_exact(truth, found)
+
+
+def test_a_table_in_which_nothing_varies_has_an_empty_result():
+    found = discover_latents(pd.DataFrame(1, range(300), list("abc")))
+    assert found.edges.empty
+    assert found.worst_pairs().empty
+    assert set(found.unassigned.values()) == {"constant"}
+
+
+def test_the_wording_of_half_a_scale_does_not_split_it():
+    rng = np.random.default_rng(2)
+    felt = 0.75 * rng.normal(size=(4000, 1)) + 0.55 * rng.normal(size=(4000, 10))
+    felt[:, :5] += 0.35 * rng.normal(size=(4000, 1))
+    felt += rng.normal(size=(4000, 10)) @ rng.normal(0, 0.14, (10, 10))
+    assert len(discover_latents(np.digitize(felt, [-1.3, -0.4, 0.4, 1.3])).clusters) == 1
