@@ -1,5 +1,6 @@
 """Drawing a graph: latents as circles, columns as boxes."""
 
+import copy
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import ArrowStyle, FancyArrowPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
@@ -134,6 +135,21 @@ class _Edge(FancyArrowPatch):
         for end in self.ends:
             end.update_bbox_position_size(renderer)
         super().draw(renderer)
+        directed = isinstance(self.get_arrowstyle(), ArrowStyle.CurveFilledB)
+        if directed and self.get_linestyle() != "solid":
+            head = copy.copy(self)  # a dashed head would not read as one, so go over it
+            head.stale_callback = None
+            head.set(arrowstyle=_Head(), linestyle="solid")
+            FancyArrowPatch.draw(head, renderer)
+
+
+class _Head(ArrowStyle.CurveFilledB):
+    """An arrow without its shaft."""
+
+    def transmute(self, path: Any, mutation_size: float, linewidth: float) -> Any:
+        parts: Any = super().transmute(path, mutation_size, linewidth)
+        paths, fillable = parts
+        return paths[1:], fillable[1:]
 
 
 def _wrapped(text: str, width: int) -> str:

@@ -20,19 +20,24 @@ from lcd.latent.constants import SURE
 from lcd.names import Name
 
 MOST_IN_LEGEND = 12
+THIRDS = ("low", "middle", "high")
 
 
 def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> Figure:
     """How the rows in each state answer: a panel per state, and in it a bar per column.
 
-    A bar is split by the chance of each category, in the order of the labels.
+    A bar is split by the chance of each category, in the order of the labels. A trait's
+    panels are its low, middle and high thirds.
     """
     chosen, tables = list(model.clusters if latents is None else latents), model.tables
     if not chosen or not set(chosen) <= set(model.clusters):
         raise ValueError(f"Choose one or more of the latents {list(model.clusters)}.")
     heights = [0.22 * len(model.clusters[v]) + 1.15 for v in chosen]
     longest = max(len(_short(x)) for v in chosen for x in model.clusters[v])
-    width = 1.6 * max(3, *(model.n_states[v] for v in chosen)) + 0.07 * longest + 0.5
+    most = max(3, *(model.n_states[v] for v in chosen))
+    title = max(len(_state_title(model, v, 1, 0.5)) for v in chosen)
+    panel = max(1.6 if most < 5 else 1.15, 0.07 * title + 0.1)
+    width = panel * most + 0.07 * longest + 0.5
     drawn = plt.figure(figsize=(width, sum(heights)), layout="constrained", facecolor="white")
     rows = drawn.subfigures(len(chosen), 1, squeeze=False, height_ratios=heights)[:, 0]
     for row, latent in zip(rows, chosen, strict=True):
@@ -43,7 +48,7 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
                 chances = tables[latent][state].loc[column].to_numpy()
                 left, colours = chances.cumsum() - chances, _shades(len(chances))
                 ax.barh(y, chances, left=left, color=colours, edgecolor="white", linewidth=0.5)
-            ax.set_title(f"{plain(latent)} = {state} ({share:.0%})", size=9.5)
+            ax.set_title(_state_title(model, latent, state, share), size=9.5)
             ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
             ax.set(xlim=(0, 1), ylim=(len(columns) - 0.5, -0.5))
         axes[0].set_yticks(range(len(columns)), [plain(_short(x)) for x in columns], size=9)
@@ -110,7 +115,8 @@ def _model_pictures(model: LatentModel) -> list[tuple[str, Figure]]:
     if model.clusters:
         matrix = draw_associations(model).figure
         assert isinstance(matrix, Figure)
-        drawn.append(("The answers that each state gives", draw_profiles(model)))
+        part = "third of a trait" if model.kind == "traits" else "state"
+        drawn.append((f"The answers that each {part} gives", draw_profiles(model)))
         drawn.append(("The association between each pair of columns", matrix))
     return drawn
 
@@ -141,6 +147,12 @@ def _draw_blocks(
         ax.add_patch(box).set_edgecolor(COLOURS.orange)
         corner += size
     return ax
+
+
+def _state_title(model: LatentModel, latent: Name, state: Any, share: float) -> str:
+    if model.kind == "traits":
+        return f"{plain(latent)}: {THIRDS[state]} third"
+    return f"{plain(latent)} = {state} ({share:.0%})"
 
 
 def _shades(number: int) -> np.ndarray:
