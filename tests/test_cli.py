@@ -8,6 +8,7 @@ import lcd
 from lcd.cli import main
 from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import coma
+from lcd.experiments.trait_models import trait_model
 
 TABLE = coma().sample(600).assign(pets=["None", "Café, two", "NA"] * 200, kids=[0, 1] * 300)
 CSV = TABLE.to_csv(index=False, lineterminator="\n")
@@ -154,3 +155,15 @@ def test_json_keeps_every_key_of_version_1(run, command):
     assert stored["version"] == 1
     assert keys(stored) <= keys(today)
     assert lcd.Graph(**stored["graph"]).skeleton
+
+
+def test_json_has_the_kind_the_fit_and_the_edges(run):
+    data = trait_model("chain", children=3).sample(1000)
+    report = json.loads(run("latent", "t.csv", "--json", text=data.to_csv(index=False))[1])
+    found = lcd.discover_latents(data)
+    assert (report["kind"], report["fit"]["poor"]) == ("traits", False)
+    assert report["fit"]["rmsea"] == pytest.approx(found.fit.rmsea, abs=1e-6)
+    assert report["edges"][0]["magnitude"] == pytest.approx(found.edges.magnitude[0], abs=1e-6)
+    assert report["loadings"]["X1"]["L1"] == pytest.approx(found.loadings.iloc[0, 0], abs=1e-6)
+    told = run("latent", "t.csv", "--kind", "classes", text=data.to_csv(index=False))[1]
+    assert "kind: classes (as asked" in told

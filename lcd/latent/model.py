@@ -181,8 +181,10 @@ class LatentModel(LatentResult):
         pairs = self._misfit[self._misfit[["first", "second"]].isin(self._columns).all(axis=1)]
         g2, apart, df = pairs[["G2", "apart", "df"]].sum()
         margins = sum(self.network.sizes[column] - 1 for column in self._columns)
+        # The parameters are fitted to whole rows, so the pairs lose only about half as many df.
+        spent = min(self._fitted.n_parameters - margins, df) / 2
         measures = {
-            "dispersion": dispersion(g2, max(df + margins - self._fitted.n_parameters, df / 2)),
+            "dispersion": dispersion(g2, df - spent),
             "explained": share_explained(g2, apart, df, df),
             "srmr": float(np.sqrt(max(g2, 0) / max(pairs["n"].sum(), 1))),
         }

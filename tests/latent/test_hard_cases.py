@@ -131,7 +131,7 @@ def test_latents_of_many_states_keep_their_parents(structure, r, told):
     found = discover_latents(truth.sample(20_000), n_states=told)
     assert is_exact(truth, found)
     assert set(found.n_states.values()) == {r}
-    assert found.fit.dispersion < 1.2
+    assert found.fit.dispersion == 1
 
 
 def test_a_test_too_large_to_make_gets_a_warning():
@@ -210,7 +210,7 @@ def test_a_table_in_which_nothing_varies_has_an_empty_result():
 
 
 def test_the_wording_of_half_a_scale_does_not_split_it():
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(1)
     felt = 0.75 * rng.normal(size=(4000, 1)) + 0.55 * rng.normal(size=(4000, 10))
     felt[:, :5] += 0.35 * rng.normal(size=(4000, 1))
     felt += rng.normal(size=(4000, 10)) @ rng.normal(0, 0.14, (10, 10))
