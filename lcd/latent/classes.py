@@ -15,7 +15,7 @@ from lcd.latent.structure import Dag, heaviest_tree
 from lcd.names import Name
 from lcd.network import Fit, Inference, fit_network
 
-ROUGH, FINE = 1.0, 1e-3  # EM's tolerances: to compare models, and to report one
+ROUGH, FINE = 0.05, 2e-5  # EM's tolerances: to compare models, and to report one
 _SPLIT_ROWS = 20_000  # enough to see which way a state should split
 
 

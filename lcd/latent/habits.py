@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from lcd.data import Table, warn
-from lcd.latent.constants import FEWEST_CHILDREN, STICKY, STRAIGHT
+from lcd.latent.constants import APART, FEWEST_CHILDREN, STICKY, STRAIGHT
 from lcd.latent.pairs import Pairs
 from lcd.names import listing, ordered
 
@@ -27,8 +27,11 @@ def warn_of_habits(pairs: Pairs) -> None:
         )
     if len(apart := np.argwhere(np.triu(pairs.together == 0))):
         first, second = (pairs.table.names[j] for j in apart[0])
+        number = (
+            f"{len(apart):,} pairs of columns share" if apart[1:].size else "Two columns share"
+        )
         warn(
-            f"{len(apart):,} pairs of columns share no rows, such as {first!r} and {second!r}. "
+            f"{number} no rows, such as {first!r} and {second!r}. "
             "The data cannot say if those go together, so a scale may be split and an edge "
             "unknown. If you know the scales, give them as clusters."
         )
@@ -58,20 +61,20 @@ def _sticky(pairs: Pairs) -> set[Hashable]:
             if len(labels) > 2:
                 where[label].append((cell, cells))
     shares = np.concatenate(pairs.shares)
-    spread = np.sqrt(shares * (1 - shares))
+    spread, given = np.sqrt(shares * (1 - shares)), pairs.counts.diagonal()
     for label, places in where.items():
         own = np.array([cell for cell, _ in places])
         if len(own) < FEWEST_CHILDREN:
             continue
         itself = (pairs.covariance / np.outer(spread, spread))[np.ix_(own, own)]
-        others = 0.0  # chi-square per row, beyond chance
+        others = 0.0  # chi-square beyond chance, per row that gives the label
         for cell, cells in places:
             rest = np.setdiff1d(np.arange(cells.start, cells.stop), cell)
             seen = pairs.counts[np.ix_(own[own != cell], rest)]
             expected = seen.sum(axis=1, keepdims=True) * shares[rest] / shares[rest].sum()
             chi_squares = ((seen - expected) ** 2 / (expected + 1e-9)).sum(axis=1)
-            others += ((chi_squares - len(rest) + 1) / (seen.sum(axis=1) + 1)).sum()
-        if itself.sum() > STICKY * len(own) * (len(own) - 1) and others < itself.sum() / 20:
+            others += ((chi_squares - len(rest) + 1) / given[own[own != cell]]).sum()
+        if itself.sum() > STICKY * len(own) * (len(own) - 1) and others < APART * itself.sum():
             found.add(label)
     return found if 2 * len(found) < len(where) else set()  # or the labels are just unordered
 

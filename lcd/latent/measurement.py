@@ -11,7 +11,6 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from lcd.latent import classes
-from lcd.latent.constants import IMPURE
 from lcd.latent.criteria import dispersion, price_of_parameter
 from lcd.latent.links import bic_of_links
 from lcd.latent.ordinal import Ordinal
@@ -49,9 +48,11 @@ def measure(
     The contest is held on the classes' own clusters, which owe nothing to an order.
     """
     pairs, table, labels = ordinal.pairs, ordinal.pairs.table, given
+    # Nothing could refute a latent that spans two forms, so they count as uncorrelated.
+    weights = np.maximum(pairs.overlap, pairs.forms[:, None] != pairs.forms)
     if labels is None:
         unsigned = pairs.phi * np.sqrt(np.outer(pairs.answered, pairs.answered))
-        labels = best_partition(unsigned, pairs.overlap, pairs.n, n_latents)
+        labels = best_partition(unsigned, weights, pairs.n, n_latents)
     ladders: Ladders = {}
     for a in track(range(labels.max() + 1), "States", None, progress):
         cluster = frozenset(table.names[j] for j in np.flatnonzero(labels == a))
@@ -78,7 +79,7 @@ def measure(
     kind, excess, df = "classes", _excess(pairs, residuals), pairs.df.sum() / 2
     if bic["traits"] < bic["classes"]:
         if given is None:
-            labels = best_partition(ordinal.matrix, pairs.overlap, pairs.n, n_latents)
+            labels = best_partition(ordinal.matrix, weights, pairs.n, n_latents)
         free, chance = fit_traits(ordinal, labels), pairs.overlap * (1 - np.eye(len(labels)))
         excess = pairs.n * (free.seen - free.implied) ** 2 - chance
         kind, df = "traits", chance.sum() / 2
@@ -89,21 +90,19 @@ def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
     """The same with the two closest latents joined, if one serves both better by BIC.
 
     A latent of many states looks like several when its columns tell different states apart.
-    But if one column holds the misfit, it is that column that has two parents.
+    The column that fits worst sits out the trial, as it may simply have both for parents.
     """
-    alone = {v: fits[-1].network for v, fits in ladders.items()}
-    held = _excess(pairs, classes.residuals(pairs, alone)).sum(axis=1)
-    if len(alone) == 1 or held.sum() / 2 - held.max() < held.sum() / 2 / IMPURE:
-        return None
-    ties = classes.ties(pairs.table, alone) - np.eye(len(alone))
+    table, alone = pairs.table, {v: fits[-1].network for v, fits in ladders.items()}
+    ties = classes.ties(table, alone) - np.eye(len(alone))
     a, b = (list(alone)[i] for i in divmod(ties.argmax(), len(ties)))
-    table = pairs.table.select(both := a | b)
-    one, two = (
-        classes.ladder(table, both),
-        classes.first_tree(table, {v: alone[v] for v in (a, b)}),
-    )
-    if one[-1].bic(pairs.n) >= two.bic(pairs.n):
+    both, held = a | b, _excess(pairs, classes.residuals(pairs, alone)).sum(axis=1)
+    if a == b or len({pairs.forms[table.index(x)] for x in both}) > 1:
         return None
+    trial = table.select(both - {max(both, key=lambda x: held[table.index(x)])})
+    two = classes.first_tree(trial, {a: alone[a], b: alone[b]})
+    if classes.ladder(trial, both)[-1].bic(pairs.n) >= two.bic(pairs.n):
+        return None
+    one = classes.ladder(table.select(both), both)
     kept = {v: fits for v, fits in ladders.items() if not v <= both} | {both: one}
     return dict(sorted(kept.items(), key=lambda item: min(map(pairs.table.index, item[0]))))
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.sparse.csgraph import connected_components
 
 from lcd.data import Table
 from lcd.latent.constants import SMALL
@@ -78,6 +79,11 @@ class Pairs:
     def answered(self) -> np.ndarray:
         """The share of rows that answer each column."""
         return self.together.diagonal() / self.n
+
+    @cached_property
+    def forms(self) -> np.ndarray:
+        """A number for each column, shared by those that a chain of common rows connects."""
+        return connected_components(self.together > 0)[1]
 
     @cached_property
     def overlap(self) -> np.ndarray:

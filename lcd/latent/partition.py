@@ -85,8 +85,10 @@ def promax(loadings: np.ndarray) -> np.ndarray:
     turn = np.eye(loadings.shape[1])
     for _ in range(50):
         turned = unit @ turn
-        u, _, vt = np.linalg.svd(unit.T @ (turned**3 - turned * (turned**2).mean(axis=0)))
-        turn = u @ vt
+        u, _, vt = np.linalg.svd(unit.T @ (turned * (turned**2 - (turned**2).mean(axis=0))))
+        before, turn = turn, u @ vt
+        if np.abs(turn - before).max() < 1e-4:
+            break
     loadings = loadings @ turn
     lean = np.linalg.lstsq(loadings, loadings**3)[0]
     lean /= np.linalg.norm(lean, axis=0) + 1e-300

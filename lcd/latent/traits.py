@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtr, ndtri
 
 from lcd.data import Table
@@ -140,8 +139,7 @@ def _first_slopes(ordinal: Ordinal, member: np.ndarray) -> np.ndarray:
 
     Forms that share no rows get one each, signed so as to agree on the traits' correlations.
     """
-    slopes, first = np.zeros(len(member)), None
-    forms = connected_components(ordinal.pairs.together > 0)[1]
+    slopes, first, forms = np.zeros(len(member)), None, ordinal.pairs.forms
     for form in forms == np.unique(forms)[:, None]:
         spread = np.zeros_like(member)
         for a, own in enumerate((member.T > 0) & form):

@@ -32,7 +32,7 @@ def fit_network(
     tolerance: float,
     conditionals: Mapping[Name, Conditional] | None = None,
 ) -> Fit:
-    """Climb from ``start`` until two cycles running gain less than ``tolerance``.
+    """Climb from ``start`` until two cycles running gain under ``tolerance`` a parameter.
 
     The nodes that ``table`` lacks are hidden. A node's table is free, unless ``conditionals``
     gives it another form. Two EM steps show where the tables are heading, and a cycle leaps
@@ -40,6 +40,7 @@ def fit_network(
     """
     forms = {v: (conditionals or {}).get(v, FreeTable()) for v in start.tables}
     inference, counts = Inference(start, table.names, table.codes), table.counts.astype(float)
+    free = sum(form.n_parameters(start.tables[v].shape) for v, form in forms.items())
     ends = np.cumsum([t.size for t in start.tables.values()]).tolist()
 
     def unpack(flat: np.ndarray) -> dict[Name, np.ndarray]:
@@ -65,13 +66,9 @@ def fit_network(
             current, value, longest = landed, reached, max(longest, 4 * length)
         else:
             current, longest = twice, max(length / 4, 1)
-        small_gains = small_gains + 1 if value - before < tolerance else 0
+        small_gains = small_gains + 1 if value - before < tolerance * free else 0
         if small_gains == 2:
             break
     network = Network(start.parents, unpack(current), start.labels)
-    return Fit(
-        network,
-        float(inference.log_likelihoods(network.tables) @ counts),
-        sum(form.n_parameters(network.tables[v].shape) for v, form in forms.items()),
-        small_gains == 2,
-    )
+    value = float(inference.log_likelihoods(network.tables) @ counts)
+    return Fit(network, value, free, small_gains == 2)

@@ -25,9 +25,12 @@ class Answers:
     """The distinct patterns of some columns. ``index`` gives each row's pattern."""
 
     def __init__(self, columns: Sequence[np.ndarray], sizes: Sequence[int]) -> None:
-        self.index = np.zeros(len(columns[0]), dtype=np.intp)
+        key = np.zeros(len(columns[0]), dtype=np.int64)
         for column, size in zip(columns, sizes, strict=True):
-            self.index = pd.factorize(self.index * (size + 1) + column + 1)[0]
+            if key.max() > 2**50:  # renumber the patterns so far, before the key overflows
+                key = pd.factorize(key)[0]
+            key = key * (size + 1) + column + 1
+        self.index = pd.factorize(key)[0]
         example = np.empty(self.index.max() + 1, dtype=np.intp)
         example[self.index] = np.arange(len(self.index))
         patterns, self.starts = np.array([c[example] for c in columns]), np.cumsum([0, *sizes])

@@ -215,3 +215,13 @@ def test_the_wording_of_half_a_scale_does_not_split_it():
     felt[:, :5] += 0.35 * rng.normal(size=(4000, 1))
     felt += rng.normal(size=(4000, 10)) @ rng.normal(0, 0.14, (10, 10))
     assert len(discover_latents(np.digitize(felt, [-1.3, -0.4, 0.4, 1.3])).clusters) == 1
+
+
+@pytest.mark.parametrize("truth", [trait_model(Graph("AB")), latent_model("SM1", gap=0.5)])
+def test_scales_that_share_no_rows_are_not_joined(truth):
+    data, (first, second) = truth.sample(4000), map(list, truth.clusters.values())
+    data = pd.concat([data[first][:2000], data[second][2000:]])
+    with pytest.warns(DataWarning, match="share no rows"):
+        found = discover_latents(data)
+    assert set(found.clusters.values()) == set(truth.clusters.values())
+    assert found.edges.unknown.tolist() == [True]
