@@ -1,4 +1,7 @@
-"""Every number that the default method leans on. Chapter 9 says what each one earns."""
+"""The thresholds of the default method. Chapter 9 says what each one earns.
+
+Tolerances of the fitters stand beside them.
+"""
 
 # Limits, which bound time and memory.
 MAX_COLUMNS = 200
