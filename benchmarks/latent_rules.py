@@ -101,6 +101,20 @@ def four_states(seed):
     return exact(truth, truth.sample(10_000, seed))
 
 
+def easy_and_hard(seed):
+    rng = np.random.default_rng(seed)
+    felt = 0.8 * rng.normal(size=(2000, 1)) + 0.6 * rng.normal(size=(2000, 10))
+    return len(discover_latents(felt > np.repeat([-1.6, 1.6], 5)).clusters) == 1
+
+
+def two_forms(seed):
+    """Nobody answers both ends of a chain of traits, and its two edges are still found."""
+    truth = trait_model("chain", seed=seed)
+    data = truth.sample(4000, seed).astype(float)
+    data.iloc[::2, :5] = data.iloc[1::2, 10:] = np.nan
+    return exact(truth, data)
+
+
 def markov_chain(seed):
     rng, columns = np.random.default_rng(seed), [np.arange(5000) % 5]
     for _ in range(5):
@@ -147,6 +161,8 @@ RULES = {
         {"price_of_edge": lambda n, df: 2 * df},
     ),
     "merging": ("one latent of three classes", several_classes, {"_merged": lambda *_: None}),
+    "joining": ("easy and hard items", easy_and_hard, {"_joined": lambda _, labels: labels}),
+    "FEW_SHARED": ("two scales with no rows in common", two_forms, {"FEW_SHARED": 0}),
     "direct links": (
         "a chain of six columns",
         markov_chain,

@@ -51,14 +51,17 @@ class ClassEvidence:
         if found is None:
             return math.nan, math.nan, math.nan
         joint = np.maximum(found[1], 0.1 / self.table.n_rows)
-        rows, weights = joint.sum(axis=1, keepdims=True), joint.sum(axis=(0, 1)) / joint.sum()
-        chances = joint / rows
-        shift, a, b = max(
-            (np.abs(chances[a] - chances[b]).sum(axis=0) @ weights / 2, a, b)
-            for a, b in combinations(range(len(joint)), 2)
-        )
-        signs = np.zeros_like(joint)
-        signs[[a, b]] = np.sign(chances[[a, b]] - chances[[b, a]]) * weights / 2
+        rows = joint.sum(axis=1, keepdims=True)
+        chances, shifts = joint / rows, []
+        for a, b in combinations(range(len(joint)), 2):
+            # A stratum counts as far as it holds both states (Mantel and Haenszel 1959).
+            weights = 1 / (1 / rows[a] + 1 / rows[b])
+            signs = np.zeros_like(joint)
+            signs[[a, b]] = (
+                np.sign(chances[[a, b]] - chances[[b, a]]) * weights / weights.sum() / 2
+            )
+            shifts.append(((signs * chances).sum(), signs))
+        shift, signs = max(shifts, key=lambda pair: pair[0])
         slopes = ((signs - (signs * chances).sum(axis=1, keepdims=True)) / rows).ravel()
         margin = 1.96 * np.sqrt(slopes @ found[2] @ slopes)
         return shift, max(shift - margin, 0), min(shift + margin, 1)

@@ -25,11 +25,14 @@ def pure_clusters(
         own = ordinal if len(kept) == len(table.names) else Ordinal(Pairs(table.select(kept)))
         return measure(own, n_latents, None, progress)
 
-    if len(kept) < needed:
-        return None, reasons | dict.fromkeys(kept, Reason(Why.TOO_FEW))
-    best = trial = measured()
-    if n_latents is None and best.linked:
-        return None, reasons | dict.fromkeys(kept, Reason(Why.NO_LATENT))
+    while True:
+        if len(kept) < needed:
+            return None, reasons | dict.fromkeys(kept, Reason(Why.TOO_FEW))
+        best = trial = measured()
+        if n_latents or not best.linked:
+            break
+        reasons |= dict.fromkeys(best.linked, Reason(Why.NO_LATENT))
+        kept = [name for name in kept if name not in reasons]
 
     # A column with a second parent holds most of the misfit, which goes when it does.
     dropped: Reasons = {}

@@ -31,6 +31,7 @@ REFITS = 2  # of the network, between searches for the graph
 # The edges.
 WINDOW = 15  # a graph whose score is this far under the best is not followed up
 PATIENCE = 1_000  # graphs scored with no better one found
+FEW_SHARED = 0.25  # of the rows that two columns would share if their gaps were unrelated
 SURE = 0.9
 SMALL = 0.15  # an absence is supported if the edge's interval stays under this size
 

@@ -36,7 +36,8 @@ class FitMeasures:
     converged
         Whether EM reached a maximum.
     srmr
-        The typical error in the association of two columns, on the scale of a correlation.
+        The typical error in the association of two columns, on the scale of a correlation. It
+        includes chance, which for classes is larger the more categories there are.
     rmsea, cfi
         For traits, the root mean square error of approximation and the comparative fit index.
     """
@@ -58,8 +59,8 @@ class FitMeasures:
         if self.rmsea is None or self.cfi is None:
             large = self.explained < POOR_EXPLAINED
         else:
-            large = self.rmsea > POOR_RMSEA or self.cfi < POOR_CFI
-        return self.dispersion > 1 and (large or self.srmr > POOR_SRMR)
+            large = self.rmsea > POOR_RMSEA or self.srmr > POOR_SRMR or self.cfi < POOR_CFI
+        return self.dispersion > 1 and large
 
     def _indices(self) -> str:
         if self.rmsea is None:

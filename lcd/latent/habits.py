@@ -1,6 +1,6 @@
 """Ways of answering, and of asking, that the model would mistake for causes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from numbers import Real
 
@@ -19,12 +19,6 @@ def warn_of_habits(pairs: Pairs) -> None:
             "The people who give it can pass for a latent, and join every scale to the others. "
             f"If it is one, declare it as missing: missing={list(codes)!r}."
         )
-    if share := _straight(pairs.table):
-        warn(
-            f"About {share:.0%} of the rows give the same answer to every column, far more "
-            "than the other rows would suggest. Such straight-lining makes false edges. Drop "
-            "those rows and compare."
-        )
     if len(apart := np.argwhere(np.triu(pairs.together == 0))):
         first, second = (pairs.table.names[j] for j in apart[0])
         number = (
@@ -34,6 +28,15 @@ def warn_of_habits(pairs: Pairs) -> None:
             f"{number} no rows, such as {first!r} and {second!r}. "
             "The data cannot say if those go together, so a scale may be split and an edge "
             "unknown. If you know the scales, give them as clusters."
+        )
+
+
+def warn_of_straight_lining(table: Table) -> None:
+    if share := _straight(table):
+        warn(
+            f"About {share:.0%} of the rows give the same answer to every column, far more "
+            "than the other rows would suggest. Such straight-lining makes false edges. Drop "
+            "those rows and compare."
         )
 
 
@@ -81,6 +84,9 @@ def _sticky(pairs: Pairs) -> set[Hashable]:
 
 def _straight(table: Table) -> float:
     """The share of rows with one label throughout, beyond what the near misses suggest."""
+    scale = set(Counter(table.labels).most_common(1)[0][0])  # age or sex is no part of it
+    on_it = zip(table.names, table.labels, strict=True)
+    table = table.select(x for x, labels in on_it if len(scale ^ set(labels)) <= 1)
     same = np.zeros(len(table.codes), dtype=int)
     for label in set.intersection(*map(set, table.labels)):
         codes = [labels.index(label) for labels in table.labels]

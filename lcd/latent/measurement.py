@@ -4,12 +4,12 @@ Both are scored on the chance of each whole row of answers, with the same cluste
 tree.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
+from lcd.data import Table
 from lcd.latent import classes
 from lcd.latent.criteria import dispersion, price_of_parameter
 from lcd.latent.links import bic_of_links
@@ -35,7 +35,7 @@ class Measurement(NamedTuple):
     n_states: list[int]  # of the clusters that were tried as classes
     bic: dict[str, float]  # of each kind
     price: float  # of a parameter in those, which is log n unless the classes misfit
-    linked: bool  # whether direct links among the columns beat both kinds
+    linked: list[Name]  # the columns that direct links explain better than either kind
     excess: np.ndarray  # each pair of columns' chi-square, less its mean under the model
     df: float
 
@@ -70,16 +70,19 @@ def measure(
     tree = classes.first_tree(table, alone)
     scores = {
         "classes": (tree.log_likelihood, tree.n_parameters),
-        "traits": _score_traits(fit_traits(ordinal, labels), list(ladders)),
+        "traits": _score_traits(fit_traits(ordinal, labels)),
     }
     bic = {kind: float(price * spent - 2 * value) for kind, (value, spent) in scores.items()}
-    linked = bic_of_links(pairs) < min(k * np.log(pairs.n) - 2 * v for v, k in scores.values())
+    linked = [x for c, fits in ladders.items() if _is_linked(table.select(c), fits) for x in c]
+    if bic_of_links(pairs) < min(k * np.log(pairs.n) - 2 * v for v, k in scores.values()):
+        linked = list(table.names)
     n_states = [network.sizes[v] for v, network in alone.items()]
 
     kind, excess, df = "classes", _excess(pairs, residuals), pairs.df.sum() / 2
     if bic["traits"] < bic["classes"]:
         if given is None:
             labels = best_partition(ordinal.matrix, weights, pairs.n, n_latents)
+            labels = labels if n_latents else _joined(ordinal, labels)
         free, chance = fit_traits(ordinal, labels), pairs.overlap * (1 - np.eye(len(labels)))
         excess = pairs.n * (free.seen - free.implied) ** 2 - chance
         kind, df = "traits", chance.sum() / 2
@@ -107,6 +110,35 @@ def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
     return dict(sorted(kept.items(), key=lambda item: min(map(pairs.table.index, item[0]))))
 
 
+def _joined(ordinal: Ordinal, labels: np.ndarray) -> np.ndarray:
+    """Join two traits whose correlation is only a lower bound, if the rows prefer one by BIC.
+
+    Nobody passes a very hard item and fails a very easy one, however close the two are.
+    """
+    member, table = np.eye(labels.max() + 1)[labels], ordinal.pairs.table
+    for a, b in np.argwhere(np.triu(member.T @ ordinal.bounds @ member, 1)):
+        both = np.flatnonzero((labels == a) | (labels == b))
+        part = Ordinal(Pairs(table.select(table.names[j] for j in both)))
+        if _bic_of_traits(part, 0 * both) < _bic_of_traits(part, 1 * (labels[both] == b)):
+            return _joined(ordinal, np.where(labels == b, a, labels - (labels > b)))
+    return labels
+
+
+def _is_linked(table: Table, fits: list[Fit]) -> bool:
+    """Whether direct links explain one cluster better than a latent of either kind does.
+
+    They must lead by more than the two parameters that they always save on binary columns.
+    """
+    bic = bic_of_links(pairs := Pairs(table)) + 2 * np.log(table.n_rows)
+    one = np.zeros(len(table.names), dtype=int)
+    return bic < fits[-1].bic(pairs.n) and bic < _bic_of_traits(Ordinal(pairs), one)
+
+
+def _bic_of_traits(ordinal: Ordinal, labels: np.ndarray) -> float:
+    value, spent = _score_traits(fit_traits(ordinal, labels))
+    return float(spent * np.log(ordinal.pairs.n) - 2 * value)
+
+
 def _excess(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:
     return pairs.together * block_sums(residuals**2, pairs.owner) - pairs.df
 
@@ -122,8 +154,8 @@ def _dispersion(ordinal: Ordinal, residuals: np.ndarray) -> float:
     return dispersion(chi_square, np.triu(pairs.together > 0, 1).sum())
 
 
-def _score_traits(free: Traits, latents: Sequence[Name]) -> Score:
+def _score_traits(free: Traits) -> Score:
     table, tree = free.table, heaviest_tree(np.abs(free.between))
-    network = free.network(tree, latents, np.arange(len(GRID)))
+    network = free.network(tree, [frozenset([a]) for a in sorted(tree)], np.arange(len(GRID)))
     logs = Inference(network, table.names, table.codes).log_likelihoods(network.tables)
     return logs @ table.counts, sum(table.sizes) + len(tree) - 1  # cuts, loadings and edges

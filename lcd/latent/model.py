@@ -109,7 +109,10 @@ class LatentModel(LatentResult):
                 f"{blank:,} of the rows answer none of the model's columns. The states given "
                 "for those are only the commonest ones, and say nothing of them."
             )
-        states = {v: posterior[v].to_numpy().argmax(axis=1) for v in self.clusters}
+        parts = np.split(
+            posterior.to_numpy(), np.cumsum([*self.n_states.values()], dtype=int), 1
+        )
+        states = {v: part.argmax(axis=1) for v, part in zip(self.clusters, parts, strict=False)}
         return pd.DataFrame(states, posterior.index)
 
     def to_pgmpy(self) -> Any:

@@ -8,13 +8,17 @@ import math
 from collections import Counter, defaultdict
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
+from scipy.linalg import block_diag
 from scipy.special import eval_hermitenorm, factorial, ndtri
 
+from lcd.latent.constants import FEW_SHARED
 from lcd.latent.pairs import Pairs
 
 Order = tuple[int, ...]
 
 _TERMS = np.arange(1, 61)  # of Mehler's series, which then holds up to a correlation of 0.95
+_FEW_ROWS = 3  # in a corner of a table, which then bounds a correlation on one side only
 _LEAST_VARIANCE = 0.01  # of any combination of the columns
 
 
@@ -28,6 +32,8 @@ class Ordinal:
         normal score: its mean response, standardised.
     pearson, polychoric : arrays (columns, columns)
         The correlations of the answers' normal scores, and of the responses behind them.
+    bounds : array (columns, columns)
+        Whether a table is so empty in one corner that the correlation could be much larger.
     attenuation : array (columns)
         The correlation of each column's normal score with its response.
     matrix : array (columns, columns)
@@ -54,11 +60,13 @@ class Ordinal:
         series = np.einsum("ik,jk->kij", hermite, hermite)
         # Half a row against the trend, or a table with an empty corner would give a rho of 1.
         steps = np.array([np.diff(np.sort(score)).max() for score in scores])
-        series[0] += np.outer(steps, steps) / (2 * np.maximum(pairs.together, 1))
+        half_row = np.outer(steps, steps) / (2 * np.maximum(pairs.together, 1))
         rho = np.zeros_like(self.pearson)
         for step in 0.5 ** np.arange(1, 17):
-            implied = rho * np.polynomial.polynomial.polyval(rho, series, tensor=False)
-            rho += step * np.sign(self.pearson - implied)
+            rho += step * np.sign(self.pearson - rho * (polyval(rho, series, False) + half_row))
+        most = np.sign(rho) * 0.95
+        gained = np.abs(most * polyval(most, series, False)) - np.abs(self.pearson)
+        self.bounds = (gained < 2 * _FEW_ROWS * half_row) & (pairs.overlap > FEW_SHARED)
         np.fill_diagonal(rho, 1)
         self.polychoric = (rho + rho.T) / 2
 
@@ -102,18 +110,31 @@ def learn_orders(pairs: Pairs) -> list[Order]:
                 worth[order] = evidence * (1 + agreeing) - cost
             orders.append(max(worth, key=worth.__getitem__))
         scores = list(map(_normal_scores, pairs.shares, orders))
+
+    # A column in which nobody gave some answer must still run the same way as the others.
+    named = [[x[i] for i in order] for x, order in zip(labels, orders, strict=True)]
+    for j, own in enumerate(named):
+        fullest = max((other for other in named if set(own) <= set(other)), key=len)
+        if [label for label in fullest if label in own] == own[::-1]:
+            orders[j] = orders[j][::-1]
     return orders
 
 
 def _pulls(pairs: Pairs, scores: list[np.ndarray]) -> list[np.ndarray]:
     """Each category's covariance with a standardised sum of the related columns."""
-    correlations = pairs.between(scores)
-    weights = correlations**3
-    variance = (weights @ (correlations + np.eye(len(scores))) * weights).sum(axis=1)
-    weights /= np.sqrt(np.maximum(variance, 1e-300))[:, None]
-    owner = np.repeat(np.arange(len(scores)), pairs.table.sizes)
-    pull = (pairs.covariance * weights[np.ix_(owner, owner)]) @ np.concatenate(scores)
-    return [pull[cells] for cells in pairs.cells]
+    among, pulls = pairs.between(scores) + np.eye(len(scores)), []
+    with_each = pairs.covariance @ block_diag(*scores).T
+    for cells, contrasts in zip(pairs.cells, pairs.contrasts, strict=True):
+        strip = contrasts.T @ with_each[cells]
+        weights = (_main_axis(strip, (strip**2).sum(axis=0)) @ strip) ** 3
+        pulls.append(
+            with_each[cells] @ weights / np.sqrt(max(weights @ among @ weights, 1e-300))
+        )
+    return pulls
+
+
+def _main_axis(strip: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(strip * weights @ strip.T)[1][:, -1]
 
 
 def _leading_scores(pairs: Pairs) -> list[np.ndarray]:
@@ -122,12 +143,11 @@ def _leading_scores(pairs: Pairs) -> list[np.ndarray]:
     Equal weights would let a habit of giving extreme answers, which ties every column a little
     to every other, outweigh the few strong ties within a scale.
     """
-    scores = []
-    for j, contrasts in enumerate(pairs.contrasts):
-        strip = pairs.matrix[pairs.owner == j]
-        weighted = strip * pairs.phi_squared[j, pairs.owner] @ strip.T
-        scores.append(contrasts @ np.linalg.eigh(weighted)[1][:, -1])
-    return scores
+    return [
+        contrasts
+        @ _main_axis(pairs.matrix[pairs.owner == j], pairs.phi_squared[j, pairs.owner])
+        for j, contrasts in enumerate(pairs.contrasts)
+    ]
 
 
 def _order_of(score: np.ndarray) -> Order:

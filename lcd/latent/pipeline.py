@@ -19,7 +19,7 @@ from lcd.latent.constants import (
     MOST_CELLS,
     REFITS,
 )
-from lcd.latent.habits import warn_of_habits
+from lcd.latent.habits import warn_of_habits, warn_of_straight_lining
 from lcd.latent.measurement import Measurement, measure
 from lcd.latent.model import LatentModel
 from lcd.latent.ordinal import Ordinal
@@ -79,6 +79,7 @@ def likelihood_method(
         return LatentModel, fields | {"_fitted": Fit(Network({}, {}), 0.0, 0, True)}
 
     ordinal, table, labels = found.ordinal, found.ordinal.pairs.table, found.labels
+    warn_of_straight_lining(table)
     latents = list(clusters or _latent_names(labels.max() + 1, given.names))
     clusters = {
         v: ordered(table.names[j] for j in np.flatnonzero(labels == a))

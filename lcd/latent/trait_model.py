@@ -101,7 +101,8 @@ class TraitModel(LatentModel):
         return self._fitted.network(apart, list(self.clusters), np.arange(len(GRID)))
 
     def _joint(self, a: Name, b: Name) -> np.ndarray:
-        prior, r = self._fine.tables[a], self.correlations.loc[a, b]
+        place = list(self.clusters).index
+        prior, r = self._fine.tables[a], self._fitted.between[place(a), place(b)]
         chances = np.exp(-((GRID - r * GRID[:, None]) ** 2) / (2 * (1 - r**2) + 1e-3))
         return prior[:, None] * chances / chances.sum(axis=1, keepdims=True)
 

@@ -14,6 +14,8 @@ from scipy.special import ndtr, ndtri
 
 from lcd.data import Table
 from lcd.graphs import Network
+from lcd.latent.constants import FEW_SHARED
+from lcd.latent.criteria import price_of_edge
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import upward
 from lcd.latent.structure import Dag
@@ -153,8 +155,13 @@ def _first_slopes(ordinal: Ordinal, member: np.ndarray) -> np.ndarray:
 
 
 def _filled(ordinal: Ordinal, implied: np.ndarray) -> np.ndarray:
-    """The observed correlations. The model stands in for rows that a pair does not share."""
-    overlap = ordinal.pairs.overlap
+    """The observed correlations. The model stands in for rows that a pair does not share.
+
+    It does so too where it exceeds a correlation that is only a bound.
+    """
+    overlap = ordinal.pairs.overlap * ~(
+        ordinal.bounds & (ordinal.matrix * (implied - ordinal.matrix) > 0)
+    )
     return overlap * ordinal.matrix + (1 - overlap) * implied
 
 
@@ -194,12 +201,15 @@ class TraitEvidence:
         information = (u.T @ precision @ u) * (v.T @ precision @ v) + mixed * mixed.T
         covariance = np.linalg.inv(pairs.n * information + 1e-6 * np.eye(len(information)))
         shared = member.T @ pairs.overlap @ member / np.outer(*[member.sum(axis=0)] * 2)
+        self._shared, self._price = np.maximum(shared, np.eye(k)), price_of_edge(pairs.n, 1)
         wider = 1 / np.sqrt(shared[first, second] + 1e-9)
         self._covariance = covariance[: len(first), : len(first)] * np.outer(wider, wider)
 
     def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
         z, error = self._fisher(x, y, given)
-        return (z / error) ** 2, 1
+        # A test that missing rows have blunted may find an edge, but cannot vouch for none.
+        blunt = self._shared[np.ix_(*[[x, y, *given]] * 2)].min() < FEW_SHARED
+        return np.nan if blunt and (z / error) ** 2 < self._price else (z / error) ** 2, 1
 
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
         z, error = self._fisher(x, y, given)

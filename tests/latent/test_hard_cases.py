@@ -60,11 +60,14 @@ def test_so_is_one_with_more_classes(r, seed):
     assert (found.kind, found.n_states) == ("classes", {"L1": r})
 
 
-@pytest.mark.parametrize("n", [1000, 20_000])
-def test_easy_and_hard_items_are_one_trait(n):
+@pytest.mark.parametrize(("loading", "cut"), [(0.7, 1.6), (0.8, 1.6), (0.7, 2)])
+@pytest.mark.parametrize("n", [2000, 20_000])
+def test_easy_and_hard_items_are_one_trait(n, loading, cut):
     rng = np.random.default_rng(0)
-    felt = 0.7 * rng.normal(size=(n, 1)) + np.sqrt(0.51) * rng.normal(size=(n, 10))
-    found = discover_latents(felt > np.repeat([-1.6, 1.6], 5))
+    felt = loading * rng.normal(size=(n, 1)) + np.sqrt(1 - loading**2) * rng.normal(
+        size=(n, 10)
+    )
+    found = discover_latents(felt > np.repeat([-cut, cut], 5))
     assert (found.kind, len(found.clusters), found.unassigned) == ("traits", 1, {})
 
 
@@ -88,6 +91,9 @@ def test_straight_lining_gets_a_warning(values):
     data = trait_model(Graph(["L1", "L2", "L3"]), seed=2).sample(2000)
     assert not discover_latents(data).graph.skeleton
     data.iloc[:200] = np.resize(values, (200, 1)) * np.ones(15, dtype=int)
+    data = data.assign(
+        sex=["f", "m"] * 1000, region=np.random.default_rng(0).integers(1, 6, 2000)
+    )
     with pytest.warns(DataWarning, match="10% of the rows give the same answer"):
         discover_latents(data)
 
@@ -225,3 +231,42 @@ def test_scales_that_share_no_rows_are_not_joined(truth):
         found = discover_latents(data)
     assert set(found.clusters.values()) == set(truth.clusters.values())
     assert found.edges.unknown.tolist() == [True]
+
+
+@pytest.mark.parametrize("shared", [0, 20])
+def test_two_scales_that_share_no_rows_keep_their_other_edges(shared):
+    truth = trait_model("collider", seed=1)
+    data, turn = truth.sample(4000).astype(float), np.arange(4000)
+    data.loc[(turn % 2 == 0) & (turn >= shared), list(truth.clusters["L1"])] = np.nan
+    data.loc[(turn % 2 == 1) & (turn >= shared), list(truth.clusters["L3"])] = np.nan
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        found = discover_latents(data)
+    assert found.graph.skeleton == truth.structure.skeleton
+    assert found.edges.unknown.tolist() == [False, False, True]
+
+
+def test_a_chain_of_columns_beside_real_scales_is_set_aside():
+    truth, rng = trait_model("chain", seed=1), np.random.default_rng(0)
+    data, last = truth.sample(5000), np.arange(5000) % 5 + 1
+    for name in "abcdef":
+        data[name] = last = np.where(rng.random(5000) < 0.6, last, rng.integers(1, 6, 5000))
+    found = discover_latents(data)
+    assert list(found.unassigned) == list("abcdef")
+    assert is_exact(truth, found)
+
+
+def test_an_answer_that_nobody_gave_does_not_turn_a_column_round():
+    truth = trait_model(Graph(["L1"]), seed=1)
+    words = ["", "never", "rarely", "sometimes", "often", "always"]
+    data = truth.sample(2000).assign(X2=lambda d: d.X2.clip(upper=4))
+    orders = discover_latents(data.map(words.__getitem__)).orders
+    assert orders["X2"] == tuple(word for word in orders["X1"] if word != "always")
+
+
+def test_a_latent_may_be_named_by_a_tuple():
+    truth = trait_model("chain", children=3)
+    data = truth.sample(1000)
+    found = discover_latents(data, clusters={(v, 0): xs for v, xs in truth.clusters.items()})
+    plain = discover_latents(data, clusters=truth.clusters)
+    assert found.worst_pairs().equals(plain.worst_pairs())
+    assert (found.classify(data).to_numpy() == plain.classify(data).to_numpy()).all()
