@@ -107,6 +107,11 @@ def easy_and_hard(seed):
     return len(discover_latents(felt > np.repeat([-1.6, 1.6], 5)).clusters) == 1
 
 
+def tight_star(seed):
+    truth = latent_model("Star", gap=0.5, seed=seed)
+    return exact(truth, truth.sample(5000, seed))
+
+
 def two_forms(seed):
     """Nobody answers both ends of a chain of traits, and its two edges are still found."""
     truth = trait_model("chain", seed=seed)
@@ -159,6 +164,11 @@ RULES = {
         "six random traits",
         benchmark("ratings, 5,000 rows", "random, 6"),
         {"price_of_edge": lambda n, df: 2 * df},
+    ),
+    "second proposal": (
+        "a star of close latents",
+        tight_star,
+        {"fcluster": lambda *_: np.ones(1, int)},
     ),
     "merging": ("one latent of three classes", several_classes, {"_merged": lambda *_: None}),
     "joining": ("easy and hard items", easy_and_hard, {"_joined": lambda _, labels: labels}),

@@ -93,7 +93,7 @@ def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
     """The same with the two closest latents joined, if one serves both better by BIC.
 
     A latent of many states looks like several when its columns tell different states apart.
-    The column that fits worst sits out the trial, as it may simply have both for parents.
+    It must also win without the column that fits worst, which may have both for parents.
     """
     table, alone = pairs.table, {v: fits[-1].network for v, fits in ladders.items()}
     ties = classes.ties(table, alone) - np.eye(len(alone))
@@ -101,11 +101,11 @@ def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
     both, held = a | b, _excess(pairs, classes.residuals(pairs, alone)).sum(axis=1)
     if a == b or len({pairs.forms[table.index(x)] for x in both}) > 1:
         return None
-    trial = table.select(both - {max(both, key=lambda x: held[table.index(x)])})
-    two = classes.first_tree(trial, {a: alone[a], b: alone[b]})
-    if classes.ladder(trial, both)[-1].bic(pairs.n) >= two.bic(pairs.n):
-        return None
-    one = classes.ladder(table.select(both), both)
+    for columns in (both - {max(both, key=lambda x: held[table.index(x)])}, both):
+        one = classes.ladder(trial := table.select(columns), both)
+        two = classes.first_tree(trial, {a: alone[a], b: alone[b]})
+        if one[-1].bic(pairs.n) >= two.bic(pairs.n):
+            return None
     kept = {v: fits for v, fits in ladders.items() if not v <= both} | {both: one}
     return dict(sorted(kept.items(), key=lambda item: min(map(pairs.table.index, item[0]))))
 

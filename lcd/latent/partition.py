@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.optimize import linear_sum_assignment
 
 from lcd.latent.constants import DISTINCT, FEWEST_CHILDREN
@@ -35,6 +36,7 @@ def best_partition(
     weights, found = weights * (1 - np.eye(len(matrix))), []
     values, vectors = np.linalg.eigh(_with_diagonal(weights * matrix))
     axes = vectors * np.sqrt(np.maximum(values, 1e-9))  # loadings on uncorrelated factors
+    tree = _by_proportion(weights * matrix)
     for k in [n_clusters] if n_clusters else range(1, len(matrix) // FEWEST_CHILDREN + 1):
         pattern = np.abs(promax(axes[:, -k:]))
         labels = _assign(pattern)
@@ -43,6 +45,12 @@ def best_partition(
         earned = fit.dispersion == 1 or (labels == pattern.argmax(axis=1)).all()
         if n_clusters or (earned and fit.distinct):
             found.append(fit)
+        # So must the second proposal, which finds a latent that lies amid the others.
+        labels = fcluster(tree, k, "maxclust") - 1
+        if len(sizes := np.bincount(labels)) == k and sizes.min() >= FEWEST_CHILDREN:
+            fit = fit_partition(matrix, weights, n, labels)
+            if fit.dispersion == 1 and fit.distinct:
+                found.append(fit)
     price = price_of_parameter(n, min(fit.dispersion for fit in found))
     return min(found, key=lambda fit: fit.chi_square + price * fit.n_parameters).labels
 
@@ -93,6 +101,13 @@ def promax(loadings: np.ndarray) -> np.ndarray:
     lean = np.linalg.lstsq(loadings, loadings**3)[0]
     lean /= np.linalg.norm(lean, axis=0) + 1e-300
     return loadings @ lean * np.sqrt(np.linalg.pinv(lean.T @ lean).diagonal())
+
+
+def _by_proportion(seen: np.ndarray) -> np.ndarray:
+    """A dendrogram. Two siblings' associations with all other columns are proportional."""
+    lengths = np.sqrt((seen**2).sum(axis=1) - seen**2 + 1e-12)
+    cosines = np.abs(seen @ seen) / (lengths * lengths.T)
+    return linkage((1 - cosines[np.triu_indices(len(seen), 1)]).clip(0), "average")
 
 
 def _assign(pattern: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Columns that can be set aside from their two-way tables alone."""
 
+import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -68,17 +69,23 @@ def _redundant(ordinal: Ordinal) -> dict[Name, Reason]:
 
 
 def _unrelated(ordinal: Ordinal, gone: dict[Name, Reason]) -> dict[Name, Reason]:
-    """Columns with under two associations by the test of Benjamini and Hochberg (1995)."""
-    pairs, names, reasons = ordinal.pairs, ordinal.pairs.table.names, {}
+    """Columns with under two associations, by the test of Benjamini and Hochberg (1995).
+
+    One very clear association will do, if it is with a column that has two.
+    """
+    pairs, names = ordinal.pairs, ordinal.pairs.table.names
     anyhow = chdtrc(np.maximum(pairs.df, 1), pairs.together * pairs.phi_squared)
     p_values = 2 * np.minimum(anyhow, chdtrc(1, pairs.together * ordinal.pearson**2))
-    left = [j for j, name in enumerate(names) if name not in gone]
+    left, best, doubtful = [j for j, name in enumerate(names) if name not in gone], {}, []
     for j in left:
         others = sorted(set(left) - {j}, key=lambda i: p_values[j, i])
         passed = p_values[j, others] < LEVEL * np.arange(1, len(left)) / len(left)
+        if others and p_values[j, others[0]] < LEVEL / math.comb(len(left), 2):
+            best[j] = others[0]
         if not passed[1:].any():
-            paired = passed.any()
-            reasons[names[j]] = (
-                Reason(Why.PAIRED, names[others[0]]) if paired else Reason(Why.UNRELATED)
-            )
-    return reasons
+            doubtful.append(j)
+    return {
+        names[j]: Reason(Why.PAIRED, names[best[j]]) if j in best else Reason(Why.UNRELATED)
+        for j in doubtful
+        if best.get(j, j) in doubtful
+    }
