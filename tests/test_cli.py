@@ -160,6 +160,10 @@ def test_json_keeps_every_key_of_version_1(run, command):
 def test_json_has_the_kind_the_fit_and_the_edges(run):
     data = trait_model("chain", children=3).sample(1000)
     report = json.loads(run("latent", "t.csv", "--json", text=data.to_csv(index=False))[1])
+    stored = json.loads((SAMPLES / "latent-v1-traits.json").read_text())
+    assert stored.keys() <= report.keys()
+    assert stored["fit"].keys() <= report["fit"].keys()
+    assert stored["edges"][0].keys() <= report["edges"][0].keys()
     found = lcd.discover_latents(data)
     assert (report["kind"], report["fit"]["poor"]) == ("traits", False)
     assert report["fit"]["rmsea"] == pytest.approx(found.fit.rmsea, abs=1e-6)
