@@ -40,6 +40,6 @@ def measure(n):
 
 if __name__ == "__main__":
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        results = pd.DataFrame(pool.map(measure, [5_000, 50_000, 500_000], chunksize=1))
+        results = pd.DataFrame(pool.map(measure, [5_000, 50_000], chunksize=1))
     results.to_csv(Path(__file__).parent / "results" / "latent_scaling.csv", index=False)
     print(results)

@@ -1,6 +1,6 @@
-"""Our two methods beside the authors' procedure, on one 12-column sample of 5,000 rows.
+"""Our Algorithm 1 beside the authors' procedure, on one 12-column sample of 5,000 rows.
 
-Ours are timed from the DataFrame, with nothing given; the median of three calls is reported.
+Ours is timed from the DataFrame, with nothing given; the median of three calls is reported.
 The authors' procedure is told r, finds clusters only, and runs once because it takes minutes.
 """
 
@@ -11,7 +11,7 @@ from time import process_time
 import pandas as pd
 from authors_procedure import authors_procedure
 
-from lcd import discover_latents, find_clusters
+from lcd import find_clusters
 from lcd.experiments.latent_models import latent_model
 
 
@@ -26,7 +26,6 @@ if __name__ == "__main__":
     ours = {
         "find_clusters": lambda: find_clusters(data),
         "find_clusters, uncorrected": lambda: find_clusters(data, correction=None),
-        "discover_latents": lambda: discover_latents(data),
     }
     seconds = {name: median(timed(call)[0] for _ in range(3)) for name, call in ours.items()}
     peer, (_, n_fits) = timed(lambda: authors_procedure(data))

@@ -13,7 +13,7 @@ import numpy as np
 
 from lcd.data import Table
 from lcd.graphs import Network
-from lcd.latent.constants import MOST_CELLS
+from lcd.latent.constants import MOST_CELLS, MOST_PARENTS
 from lcd.names import Name
 from lcd.network import Inference
 
@@ -70,7 +70,7 @@ class ClassEvidence:
         """``_estimate``, with axes for x, y and the given states. None if it is too large."""
         among = sorted([x, y, *given])
         sizes = [self.network.sizes[self.latents[v]] for v in among]
-        if math.prod(sizes) > MOST_CELLS:
+        if math.prod(sizes) > MOST_CELLS or len(given) >= MOST_PARENTS:
             self.refused = True
             return None
         latents = tuple(self.latents[v] for v in among)

@@ -9,6 +9,7 @@ MAX_TOTAL_CATEGORIES = 2_000
 MAX_STATES = 12
 MOST_STATES_FOUND = 6
 MOST_CELLS = 1_024  # joint states of the latents in one test of an edge
+MOST_PARENTS = 5  # of a class: in larger tables one Newton step overshoots, and invents edges
 MOST_CLIQUE_CELLS = 4_096  # joint states of the latents in one step of exact inference
 MOST_GRAPHS = 3_000  # scored to find how sure the edges are
 

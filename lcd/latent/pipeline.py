@@ -17,6 +17,7 @@ from lcd.latent.constants import (
     MAX_COLUMNS,
     MAX_TOTAL_CATEGORIES,
     MOST_CELLS,
+    MOST_PARENTS,
     REFITS,
 )
 from lcd.latent.habits import warn_of_habits, warn_of_straight_lining
@@ -146,8 +147,8 @@ def _classes(
     fit = refit(fit, structure.dag, classes.FINE)
     if evidence.refused:
         warn(
-            f"Some edges were not tried, as one test may span only {MOST_CELLS:,} "
-            "joint states. Parents may be missing. Lower n_states, or use kind='traits'."
+            f"Some edges were not tried, as a class may have {MOST_PARENTS} parents, and with "
+            f"them {MOST_CELLS:,} joint states. Lower n_states, or use kind='traits'."
         )
     if any(len(fit.network.parents[latents[y]]) < len(xs) for y, xs in structure.dag.items()):
         warn(TOO_DENSE)
