@@ -19,14 +19,14 @@ ROUGH, FINE = 0.05, 2e-5  # EM's tolerances: to compare models, and to report on
 _SPLIT_ROWS = 20_000  # enough to see which way a state should split
 
 
-def more_and_more_states(table: Table, latent: Name, tolerance: float) -> Iterator[Fit]:
+def more_and_more_states(table: Table, latent: Name) -> Iterator[Fit]:
     """Latent class models of one cluster, with 2 states, then 3, and so on.
 
     Each starts from the last, by splitting the state in which the columns are most related.
     """
     tables: dict[Name, np.ndarray]
     tables = {x: np.ones((1, d)) for x, d in zip(table.names, table.sizes, strict=True)}
-    fit = _fit_one(table, latent, tables | {latent: np.ones(1)}, tolerance)
+    fit = _fit_one(table, latent, tables | {latent: np.ones(1)}, ROUGH)
     every = math.ceil(len(table.codes) / _SPLIT_ROWS)
     codes, counts = table.codes[::every], table.counts[::every]
     column = np.repeat(range(len(tables)), table.sizes)
@@ -36,9 +36,8 @@ def more_and_more_states(table: Table, latent: Name, tolerance: float) -> Iterat
         old = fit.network.tables
         chances = np.hstack([old[x] for x in table.names])
         posterior = Inference(fit.network, table.names, codes).posteriors(old)[latent]
-        splits = []
+        splits, scale = [], np.sqrt(old[latent] @ chances)
         for s, (p, weights) in enumerate(zip(chances, posterior * counts, strict=True)):
-            scale = np.sqrt(old[latent] @ chances)
             errors = (marks - p * answered) / scale * np.sqrt(weights)[:, None]
             values, vectors = np.linalg.eigh(errors.T @ errors * (column[:, None] != column))
             step = vectors[:, -1] * scale * np.sqrt(abs(values[-1]) / (weights.sum() + 1))
@@ -48,13 +47,13 @@ def more_and_more_states(table: Table, latent: Name, tolerance: float) -> Iterat
         chances = np.vstack([np.delete(chances, s, axis=0), halves])
         tables = {x: chances[:, column == j] for j, x in enumerate(table.names)}
         tables[latent] = np.append(np.delete(old[latent], s), [old[latent][s] / 2] * 2)
-        fit = _fit_one(table, latent, tables, tolerance)
+        fit = _fit_one(table, latent, tables, ROUGH)
         yield fit
 
 
 def ladder(table: Table, latent: Name) -> list[Fit]:
     """The fits from two states up to the number that BIC prefers."""
-    steps = more_and_more_states(table, latent, ROUGH)
+    steps = more_and_more_states(table, latent)
     fits = [next(steps)]
     while len(fits) + 2 <= MOST_STATES_FOUND and identifies(table.sizes, len(fits) + 2):
         richer = next(steps)
@@ -66,7 +65,7 @@ def ladder(table: Table, latent: Name) -> list[Fit]:
 
 def fit_states(table: Table, latent: Name, r: int, seed: int) -> Fit:
     """The best latent class model with r states, from splitting and from random starts."""
-    rng, steps = np.random.default_rng(seed), more_and_more_states(table, latent, ROUGH)
+    rng, steps = np.random.default_rng(seed), more_and_more_states(table, latent)
     fits = [next(steps) for _ in range(r - 1)][-1:]
     for _ in range(RESTARTS if r > 2 else 0):  # one state splits in only one way
         tables = {

@@ -84,14 +84,16 @@ def two_way_misfit(table: Table, fitted: Any) -> pd.DataFrame:
 
     Where ``fitted`` gives None, the model has the two independent.
     """
-    rows, pairs = [], Pairs(table) if table.names else None
+    headings = ["first", "second", "G2", "df", "residual", "apart", "n"]
+    if not table.names:
+        return pd.DataFrame([], columns=headings)
+    rows, pairs = [], Pairs(table)
     for (i, x), (j, y) in combinations(enumerate(table.names), 2):
-        assert pairs
         seen = pairs.counts[pairs.cells[i], pairs.cells[j]]
         n, across, down = seen.sum(), seen.sum(axis=1), seen.sum(axis=0)
         if n == 0:
             continue
-        apart, expected = np.outer(across, down) / n, fitted(x, y)
+        apart, expected = pairs.apart[pairs.cells[i], pairs.cells[j]], fitted(x, y)
         expected = apart if expected is None else expected + 1e-300
         for _ in range(5):  # match the margins, which gaps in the answers can shift
             expected = expected * (across / (expected.sum(axis=1) + 1e-300))[:, None]
@@ -101,7 +103,7 @@ def two_way_misfit(table: Table, fitted: Any) -> pd.DataFrame:
         )
         df = (len(across) - 1) * (len(down) - 1)
         rows.append((x, y, g2, df, np.sqrt(max(g2 - df, 0) / n), g2_apart, n))
-    return pd.DataFrame(rows, columns=["first", "second", "G2", "df", "residual", "apart", "n"])
+    return pd.DataFrame(rows, columns=headings)
 
 
 def share_explained(left: float, whole: float, df: float, df_whole: float) -> float:

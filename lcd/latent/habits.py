@@ -69,7 +69,7 @@ def _sticky(pairs: Pairs) -> set[Hashable]:
         own = np.array([cell for cell, _ in places])
         if len(own) < FEWEST_CHILDREN:
             continue
-        itself = (pairs.covariance / np.outer(spread, spread))[np.ix_(own, own)]
+        itself = pairs.covariance[np.ix_(own, own)] / np.outer(spread[own], spread[own])
         others = 0.0  # chi-square beyond chance, per row that gives the label
         for cell, cells in places:
             rest = np.setdiff1d(np.arange(cells.start, cells.stop), cell)

@@ -12,9 +12,7 @@ def bic_of_links(pairs: Pairs) -> float:
     """BIC of the best tree among the columns, or infinity if it misfits the two-way tables."""
     sizes, counts = np.array(pairs.table.sizes), pairs.counts
     column = np.repeat(np.arange(len(sizes)), sizes)
-    margins = np.add.reduceat(counts, np.cumsum(sizes) - sizes, axis=1)[:, column]
-    apart = margins * margins.T / np.maximum(pairs.together, 1)[np.ix_(column, column)]
-    gains = block_sums(xlogy(counts, counts) - xlogy(counts, apart), column)
+    gains = block_sums(xlogy(counts, counts) - xlogy(counts, pairs.apart), column)
     value, spent = -gains.trace(), sum(sizes - 1)  # a column's own gain is its entropy
     implied = np.eye(len(pairs.owner))
     for y, (x,) in list(heaviest_tree(gains).items())[1:]:

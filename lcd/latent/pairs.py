@@ -21,8 +21,9 @@ class Pairs:
 
     Attributes
     ----------
-    counts, covariance : arrays (categories, categories)
-        The tables side by side, and their indicators' covariances. Column j has ``cells[j]``.
+    counts, apart, covariance : arrays (categories, categories)
+        The tables side by side, the counts that independence would give, and their indicators'
+        covariances. Column j has ``cells[j]``.
     together : array (columns, columns)
         The number of rows that answer both.
     contrasts : list of arrays (categories, categories - 1)
@@ -42,9 +43,8 @@ class Pairs:
         margins = np.add.reduceat(self.counts, starts, axis=1)
         self.together = np.add.reduceat(margins, starts, axis=0)
         both = np.maximum(self.together, 1)[np.ix_(column, column)]
-        self.covariance = (
-            self.counts - margins[:, column] * margins[:, column].T / both
-        ) / both
+        self.apart = margins[:, column] * margins[:, column].T / both
+        self.covariance = (self.counts - self.apart) / both
         self.covariance[column[:, None] == column] = 0
 
         self.contrasts = [_contrasts(shares, self.n) for shares in self.shares]
