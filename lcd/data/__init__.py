@@ -1,7 +1,15 @@
 """The only door for input: a DataFrame goes in, and checked, coded columns come out."""
 
 from lcd.data.column import MAX_CATEGORIES, Missing
-from lcd.data.door import MAX_COLUMNS, Data, Sources, code_rows, encode, encode_together
+from lcd.data.door import (
+    MAX_COLUMNS,
+    Data,
+    Sources,
+    Weights,
+    code_rows,
+    encode,
+    encode_together,
+)
 from lcd.data.table import MAX_CELLS, Table
 from lcd.data.warning import DataWarning, warn
 from lcd.names import Name
@@ -16,6 +24,7 @@ __all__ = [
     "Name",
     "Sources",
     "Table",
+    "Weights",
     "code_rows",
     "encode",
     "encode_together",

@@ -13,6 +13,16 @@ from lcd.data.column import (
     check_spellings,
     code_column,
     looks_missing,
+    plain_label,
+)
+from lcd.data.numbers import (
+    Range,
+    code_numbers,
+    is_measurement,
+    ranges,
+    read_counts,
+    read_numbers,
+    read_weights,
 )
 from lcd.data.table import Table, check_known, recode
 from lcd.data.warning import warn
@@ -22,6 +32,7 @@ MAX_COLUMNS = 1_000
 COUNT_NAMES = {"count", "counts", "freq", "frequency", "n"}
 
 Data: TypeAlias = pd.DataFrame | np.ndarray | Table
+Weights: TypeAlias = Name | Sequence[float] | np.ndarray | pd.Series
 Sources: TypeAlias = Data | Sequence[Data] | Mapping[Any, Data]
 
 
@@ -31,6 +42,8 @@ def encode(
     *,
     counts: Name | None = None,
     missing: Missing = (),
+    weights: Weights = None,
+    numbers: Iterable[Name] = (),
 ) -> Table:
     """Check and code categorical columns.
 
@@ -45,6 +58,11 @@ def encode(
     missing
         Labels that mean "no answer", such as ``[-9, "refused"]``, or a dict of them by column.
         NaN, None and blank text always do.
+    weights
+        Survey weights: a column's name, or a number for each line. Only their ratios matter.
+    numbers
+        Columns that may hold a measurement, such as age. One with more than 20 different
+        numbers is cut into 20 ranges with equal shares of the rows.
 
     Examples
     --------
@@ -53,7 +71,7 @@ def encode(
     >>> table.labels, table.contingency(["smokes"]).tolist()
     ((('no', 'yes'),), [70, 25])
     """
-    table = _encode(data, columns, counts, missing)
+    table = _encode(data, columns, counts, missing, weights, list(numbers))
     if table.n_rows == 0:
         raise ValueError("The table is empty: it has no row with an answer.")
     return table
@@ -111,6 +129,9 @@ def code_rows(
     _check_columns(list(names), list(frame.columns))
     coded = np.empty((len(frame), len(names)), dtype=np.int16)
     for j, (name, known) in enumerate(zip(names, labels, strict=True)):
+        if known and isinstance(known[0], Range):
+            coded[:, j] = code_numbers(read_numbers(frame[name], missing), known)
+            continue
         codes, found = code_column(name, frame[name], missing)
         unknown = [label for label in found if label not in known]
         if unknown:
@@ -123,45 +144,92 @@ def code_rows(
 
 
 def _encode(
-    data: Data, columns: Iterable[Name] | None, counts: Name | None, missing: Missing
+    data: Data,
+    columns: Iterable[Name] | None,
+    counts: Name | None,
+    missing: Missing,
+    weights: Any = None,
+    numbers: Sequence[Name] = (),
 ) -> Table:
-    present = _names(data)
+    present, roles = _names(data), special_columns(data, counts, weights)
     if columns is None:
-        wanted = [name for name in present if counts is None or name != counts]
+        wanted = [name for name in present if name not in roles]
     else:
         wanted = [columns] if isinstance(columns, str) else list(columns)
     _check_columns(wanted, present)
     if isinstance(data, Table):
+        if weights is not None:
+            raise ValueError("A Table has its weights already. Give them to encode instead.")
         return data if columns is None else data.select(wanted)
 
     frame = _frame(data)
     if isinstance(missing, Mapping) and columns is None and not set(missing) & set(present):
         check_known(missing, present)
-    weights = np.ones(len(frame), np.int64)
-    if counts is not None:
-        if counts in wanted:
-            raise ValueError(f"Column {counts!r} holds the counts, so it cannot be a variable.")
-        _check_columns([counts], present)
-        weights = _read_counts(frame, counts)
-        frame, weights = frame[weights > 0], weights[weights > 0]
+    for name, role in roles.items():
+        if name in wanted:
+            raise ValueError(f"Column {name!r} holds the {role}, so it cannot be a variable.")
+        _check_columns([name], present)
+    people = np.ones(len(frame), np.int64) if counts is None else read_counts(frame, counts)
+    each = np.ones(len(frame))
+    if weights is not None:
+        each = read_weights(_weights_of(frame, weights), frame.isna().all(axis=1).to_numpy())
+    if not (used := people * each > 0).all():
+        frame, people, each = frame[used], people[used], each[used]
 
     names, labels = ordered(wanted), []
+    written: list[tuple[Hashable, ...]] = []
     codes = np.empty((len(frame), len(names)), dtype=np.int16, order="F")
     answers_any = np.zeros(len(frame), dtype=bool)
     for j, name in enumerate(names):
-        codes[:, j], found = code_column(name, frame[name], missing)
-        answered = codes[:, j] >= 0
-        if counts is None and str(name).casefold() in COUNT_NAMES:
-            _warn_of_tally(frame[list(names)], name)
-        check_categorical(name, found, int(answered.sum()), int(weights[answered].sum()))
+        found: tuple[Hashable, ...]
+        if name in numbers and is_measurement(frame[name], missing):
+            values = read_numbers(frame[name], missing)
+            found = ranges(values, people * each)
+            codes[:, j] = code_numbers(values, found)
+            written.append(tuple(map(plain_label, np.unique(values[codes[:, j] >= 0]))))
+        else:
+            codes[:, j], found = code_column(name, frame[name], missing)
+            answered = codes[:, j] >= 0
+            if counts is None and str(name).casefold() in COUNT_NAMES:
+                _warn_of_tally(frame[list(names)], name)
+            check_categorical(name, found, int(answered.sum()), int(people[answered].sum()))
+            written.append(found)
         labels.append(found)
-        answers_any |= answered
-    _warn_of_undeclared_gaps(names, labels)
-    if len(names) < len(present) - (counts is not None):
+        answers_any |= codes[:, j] >= 0
+    _warn_of_undeclared_gaps(names, written)
+    if len(names) < len(present) - len(roles):
         # A person who answered only other columns is a row with missing answers, not a blank.
-        others = frame.loc[~answers_any, ~frame.columns.isin([*names, counts])]
+        others = frame.loc[~answers_any, ~frame.columns.isin([*names, *roles])]
         answers_any[~answers_any] = others.notna().any(axis=1)
-    return Table.from_codes(names, labels, codes, weights * answers_any)
+    people = people * answers_any
+    if (each == 1).all():
+        return Table.from_codes(names, labels, codes, people)
+    return Table.from_codes(names, labels, codes, people * each, people * each**2, people)
+
+
+def special_columns(data: Data, counts: Name | None, weights: Any) -> dict[Name, str]:
+    """The columns that say how much a line counts, and so are no variables."""
+    roles: dict[Name, str] = {} if counts is None else {counts: "counts"}
+    if isinstance(weights, pd.Series):  # such as data["weight"]
+        if weights.name in _names(data) and weights.equals(_frame(data)[weights.name]):
+            roles[weights.name] = "weights"
+    elif weights is not None and np.ndim(weights) == 0:
+        if weights in roles:
+            raise ValueError(f"Column {weights!r} cannot hold both the counts and the weights.")
+        roles[weights] = "weights"
+    return roles
+
+
+def _weights_of(frame: pd.DataFrame, weights: Any) -> pd.Series:
+    if np.ndim(weights) == 0:
+        return frame[weights]
+    if np.shape(weights) != (len(frame),):
+        raise ValueError(
+            f"There are {np.size(weights):,} weights for {len(frame):,} rows. Give one for "
+            "each row, or the name of their column."
+        )
+    # A Series is matched to the rows by its index, as pandas does everywhere.
+    return pd.Series(weights, frame.index, name=getattr(weights, "name", None) or "weights")
 
 
 def _frame(data: Any) -> pd.DataFrame:
@@ -194,18 +262,6 @@ def _check_columns(wanted: list[Name], present: list[Name]) -> None:
     repeated = [name for name, k in Counter(wanted).items() if k > 1]
     if repeated:
         raise ValueError(f"Column {listing(repeated)} is listed twice. Name each column once.")
-
-
-def _read_counts(frame: pd.DataFrame, counts: Name) -> np.ndarray:
-    numbers = pd.to_numeric(frame[counts], errors="coerce").to_numpy(float, na_value=np.nan)
-    numbers = np.where(frame.isna().all(axis=1), 0, numbers)
-    bad = ~((numbers >= 0) & (numbers < 2**53) & (numbers == np.round(numbers)))
-    if bad.any():
-        raise ValueError(
-            f"The counts in column {counts!r} must be whole numbers, zero or more, but one is "
-            f"{frame[counts][bad].tolist()[0]!r}. Survey weights are not counts."
-        )
-    return numbers.astype(np.int64)
 
 
 def _warn_of_undeclared_gaps(names: Sequence[Name], labels: list[tuple[Hashable, ...]]) -> None:

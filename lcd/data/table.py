@@ -22,12 +22,18 @@ class Table:
 
     ``codes[i, j]`` is the position in ``labels[j]`` of distinct row i's answer to column j,
     or -1 if it is missing, and ``counts[i]`` is how often that row occurs.
+
+    With survey weights, ``counts[i]`` is the sum of the weights of the ``people[i]`` who gave
+    that row, and ``squares[i]`` the sum of their squares. The weights are scaled so that both
+    add up to the effective sample size (Kish 1965). Without weights, those two are None.
     """
 
     names: tuple[Name, ...]
     labels: tuple[tuple[Hashable, ...], ...]
     codes: np.ndarray
     counts: np.ndarray
+    squares: np.ndarray | None = None
+    people: np.ndarray | None = None
 
     @classmethod
     def from_codes(
@@ -36,6 +42,8 @@ class Table:
         labels: Sequence[tuple[Hashable, ...]],
         codes: np.ndarray,
         counts: np.ndarray,
+        squares: np.ndarray | None = None,
+        people: np.ndarray | None = None,
     ) -> Table:
         """Gather equal rows, and sort them."""
         key, span = np.zeros(len(codes), dtype=np.int64), 1
@@ -46,13 +54,36 @@ class Table:
                 span = len(seen)
             key, span = key * base + (column + 1), span * base
         _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
-        total = np.bincount(inverse, weights=counts, minlength=len(first)).astype(np.int64)
-        distinct = np.take(codes.T, first[total > 0], axis=1).T  # each column contiguous
-        return cls(tuple(names), tuple(labels), distinct, total[total > 0])
+        total = np.bincount(inverse, weights=counts, minlength=len(first))
+        kept = total > 0
+        distinct = np.take(codes.T, first[kept], axis=1).T  # each column contiguous
+        if squares is None or not kept.any():
+            return cls(tuple(names), tuple(labels), distinct, total[kept].astype(np.int64))
+        squares, people = (np.bincount(inverse, part)[kept] for part in (squares, people))
+        scale = total.sum() / squares.sum()
+        sums = (total[kept] * scale, squares * scale**2, people.astype(np.int64))
+        return cls(tuple(names), tuple(labels), distinct, *sums)
 
     @cached_property
     def n_rows(self) -> int:
-        return int(self.counts.sum())
+        """The number of people."""
+        return int(self._heads.sum())
+
+    @cached_property
+    def total(self) -> float:
+        """The sum of ``counts``: ``n_rows``, or with weights the effective sample size."""
+        return self.counts.sum().item()
+
+    @property
+    def _heads(self) -> np.ndarray:
+        return self.counts if self.people is None else self.people
+
+    def _sums(self, keep: np.ndarray | slice = slice(None)) -> list[np.ndarray]:
+        return [x[keep] for x in (self.counts, self.squares, self.people) if x is not None]
+
+    def rows(self, keep: np.ndarray) -> Table:
+        """The table of the distinct rows that ``keep`` marks."""
+        return Table.from_codes(self.names, self.labels, self.codes[keep], *self._sums(keep))
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -69,7 +100,7 @@ class Table:
         names = ordered(set(columns))
         where = [self.index(name) for name in names]
         labels = [self.labels[j] for j in where]
-        return Table.from_codes(names, labels, self.codes[:, where], self.counts)
+        return Table.from_codes(names, labels, self.codes[:, where], *self._sums())
 
     def complete(self, *, keep_labels: bool = False) -> Table:
         """The rows with no missing answer, with a warning if that loses any.
@@ -78,10 +109,10 @@ class Table:
         (tables that share one coding need that).
         """
         absent = self.codes < 0
-        keep = ~absent.any(axis=1)
+        keep = absent.sum(axis=1) == 0
         if keep.all():
             return self
-        gaps = self.counts @ absent
+        gaps = self._heads @ absent
         worst = listing([self.names[j] for j in np.argsort(-gaps, stable=True) if gaps[j]], 3)
         if not keep.any():
             raise ValueError(
@@ -89,11 +120,10 @@ class Table:
                 f"Drop the columns with the most missing answers: {worst}."
             )
         warn(
-            f"Using the {self.counts[keep].sum():,} complete rows of {self.n_rows:,}. "
+            f"Using the {self._heads[keep].sum():,} complete rows of {self.n_rows:,}. "
             f"The columns with the most missing answers: {worst}."
         )
-        table = Table(self.names, self.labels, self.codes[keep], self.counts[keep])
-        return table if keep_labels else table.trimmed()
+        return self.rows(keep) if keep_labels else self.rows(keep).trimmed()
 
     def trimmed(self) -> Table:
         """The same rows, without the categories that none of them has."""
@@ -108,7 +138,7 @@ class Table:
         codes = np.empty_like(self.codes, order="F")
         for j, new in enumerate(labels):
             codes[:, j] = recode(self.codes[:, j], self.labels[j], new)
-        return Table.from_codes(self.names, labels, codes, self.counts)
+        return Table.from_codes(self.names, labels, codes, *self._sums())
 
     def contingency(self, columns: Sequence[Name]) -> np.ndarray:
         """Counts with one axis per column, in the order given, of the rows that answer all."""
@@ -124,11 +154,17 @@ class Table:
             cell = cell * self.sizes[j] + self.codes[:, j]
             answered &= self.codes[:, j] >= 0
         total = np.bincount(cell[answered], self.counts[answered], math.prod(shape))
-        return total.astype(np.int64).reshape(shape)
+        return total.astype(self.counts.dtype).reshape(shape)
 
     def resample(self, rng: np.random.Generator) -> Table:
         """A bootstrap sample: as many rows, drawn with replacement, under the same coding."""
         order, counts = self._label_free_order, np.empty_like(self.counts)
+        if self.squares is not None:
+            # Each row keeps the mean and the variance that drawing its people would give it.
+            counts[order] = rng.poisson((self.counts**2 / self.squares)[order])
+            unit = self.squares / self.counts
+            sums = (counts * unit, counts * unit**2, self.people)
+            return Table.from_codes(self.names, self.labels, self.codes, *sums)
         counts[order] = rng.multinomial(self.n_rows, self.counts[order] / self.n_rows)
         codes = np.asfortranarray(self.codes[counts > 0])
         return Table(self.names, self.labels, codes, counts[counts > 0])
@@ -141,7 +177,7 @@ class Table:
             values = values * np.uint64(0x9E3779B97F4A7C15)
             return values ^ values >> np.uint64(29)
 
-        key = mix(self.counts.astype(np.uint64))
+        key = mix(self._heads.astype(np.uint64))
         for _ in range(3):  # a category is known by its rows, and a row by its categories
             for column, size in zip(self.codes.T, self.sizes, strict=True):
                 if size > 1:
@@ -151,8 +187,8 @@ class Table:
         return np.argsort(key, kind="stable")
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per observation, with the labels restored."""
-        rows = np.repeat(self.codes, self.counts, axis=0)
+        """One row per observation, with the labels restored and without its weight."""
+        rows = np.repeat(self.codes, self._heads, axis=0)
         return pd.DataFrame(
             {
                 name: pd.Categorical.from_codes(rows[:, j], list(self.labels[j]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
@@ -61,6 +62,12 @@ class Network:
             counts[counts.sum(axis=-1) == 0] = 1  # no data and no prior: uniform
             tables[node] = counts / counts.sum(axis=-1, keepdims=True)
         return cls(parents, tables, dict(zip(table.names, table.labels, strict=True)))
+
+    def with_table(self, node: Name, table: np.ndarray) -> Network:
+        """The same network with another table, of the same shape, at one node."""
+        other = copy.copy(self)
+        other.tables = self.tables | {node: table}
+        return other
 
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> pd.DataFrame:
         """Draw n rows by forward sampling: parents first, then their children."""

@@ -50,7 +50,7 @@ class ClassEvidence:
         found = self._arranged(x, y, given)
         if found is None:
             return math.nan, math.nan, math.nan
-        joint = np.maximum(found[1], 0.1 / self.table.n_rows)
+        joint = np.maximum(found[1], 0.1 / self.table.total)
         rows = joint.sum(axis=1, keepdims=True)
         chances, shifts = joint / rows, []
         for a, b in combinations(range(len(joint)), 2):
@@ -95,7 +95,7 @@ class ClassEvidence:
             root = np.sqrt(counts[rows])
             scores = self._scores(latents, start, rows) * root
             gradient, information = gradient + scores @ root, information + scores @ scores.T
-        cells, n = start.size, self.table.n_rows
+        cells, n = start.size, self.table.total
         gradient[:cells] -= n  # the table must add up to one
         # One row's worth of information keeps what the data cannot tell from being infinite.
         inverse = np.linalg.solve(

@@ -57,7 +57,7 @@ def ladder(table: Table, latent: Name) -> list[Fit]:
     fits = [next(steps)]
     while len(fits) + 2 <= MOST_STATES_FOUND and identifies(table.sizes, len(fits) + 2):
         richer = next(steps)
-        if richer.bic(table.n_rows) >= fits[-1].bic(table.n_rows):
+        if richer.bic(table.total) >= fits[-1].bic(table.total):
             break
         fits.append(richer)
     return fits
@@ -118,7 +118,7 @@ def ties(table: Table, alone: Mapping[Name, Network]) -> np.ndarray:
     ]
     found = np.zeros((len(alone), len(alone)))
     for a, b in combinations(range(len(alone)), 2):
-        joint = (posteriors[a] * table.counts) @ posteriors[b].T / table.n_rows
+        joint = (posteriors[a] * table.counts) @ posteriors[b].T / table.total
         apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
         found[a, b] = found[b, a] = (xlogy(joint, joint) - xlogy(joint, apart)).sum()
     return found

@@ -94,5 +94,5 @@ def _straight(table: Table) -> float:
     answered = (table.codes >= 0).sum(axis=1)
     full = answered >= 2 * FEWEST_CHILDREN
     none, one, two = np.bincount(answered - same, table.counts * full, 3)[:3]
-    excess = (none - 2 * (one + 1) * max((one + 1) / (two + 1), 1)) / table.n_rows
+    excess = (none - 2 * (one + 1) * max((one + 1) / (two + 1), 1)) / table.total
     return float(excess) if excess > STRAIGHT else 0.0

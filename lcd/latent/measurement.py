@@ -129,7 +129,7 @@ def _is_linked(table: Table, fits: list[Fit]) -> bool:
 
     They must lead by more than the two parameters that they always save on binary columns.
     """
-    bic = bic_of_links(pairs := Pairs(table)) + 2 * np.log(table.n_rows)
+    bic = bic_of_links(pairs := Pairs(table)) + 2 * np.log(table.total)
     one = np.zeros(len(table.names), dtype=int)
     return bic < fits[-1].bic(pairs.n) and bic < _bic_of_traits(Ordinal(pairs), one)
 

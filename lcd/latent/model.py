@@ -129,10 +129,10 @@ class LatentModel(LatentResult):
         for (v, prior), posterior in zip(
             self.priors.items(), self._posteriors(codes), strict=True
         ):
-            left = xlogy(posterior, posterior).sum(axis=0) @ table.counts / table.n_rows
+            left = xlogy(posterior, posterior).sum(axis=0) @ table.counts / table.total
             certainty[v] = float(1 - left / xlogy(prior, prior).sum())
         value, free, measures = self._measures()
-        bic = float(-2 * value + free * np.log(table.n_rows))
+        bic = float(-2 * value + free * np.log(table.total))
         converged = bool(self._fitted.converged)
         return FitMeasures(
             value, free, bic, certainty=certainty, converged=converged, **measures

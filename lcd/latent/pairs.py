@@ -33,7 +33,7 @@ class Pairs:
     """
 
     def __init__(self, table: Table) -> None:
-        self.table, self.n, sizes = table, table.n_rows, np.array(table.sizes)
+        self.table, self.n, sizes = table, table.total, np.array(table.sizes)
         starts = np.cumsum(sizes) - sizes
         self.cells = [slice(a, a + d) for a, d in zip(starts, sizes, strict=True)]
         self.counts = _two_way_tables(table, starts)
@@ -115,10 +115,10 @@ def _two_way_tables(table: Table, starts: np.ndarray) -> np.ndarray:
         marks = np.zeros((len(where), width + 1))
         np.put_along_axis(marks, where, np.sqrt(table.counts[rows])[:, None], axis=1)
         counts += marks.T @ marks
-    return counts[:-1, :-1].round()
+    return counts[:-1, :-1].round(6)
 
 
-def _contrasts(shares: np.ndarray, n: int) -> np.ndarray:
+def _contrasts(shares: np.ndarray, n: float) -> np.ndarray:
     """A rare category is damped, or one coincidence would count as a perfect correlation."""
     damped = np.maximum(shares, 0.5 / np.sqrt(n))
     return np.linalg.svd(np.sqrt(shares)[None])[2][1:].T / np.sqrt(damped)[:, None]

@@ -27,7 +27,7 @@ class Partition(NamedTuple):
 
 
 def best_partition(
-    matrix: np.ndarray, weights: np.ndarray, n: int, n_clusters: int | None
+    matrix: np.ndarray, weights: np.ndarray, n: float, n_clusters: int | None
 ) -> np.ndarray:
     """Each column's cluster, in the proposal of least BIC whose latents are distinct.
 
@@ -56,7 +56,7 @@ def best_partition(
 
 
 def fit_partition(
-    matrix: np.ndarray, weights: np.ndarray, n: int, labels: np.ndarray
+    matrix: np.ndarray, weights: np.ndarray, n: float, labels: np.ndarray
 ) -> Partition:
     """Alternating least squares. The diagonal, and any unseen pair, is filled from the fit."""
     numbers: dict[int, int] = {}  # clusters go by their first columns

@@ -139,7 +139,7 @@ class TraitModel(LatentModel):
         return found
 
     def _measures(self) -> tuple[float, int, dict[str, Any]]:
-        fitted, n = self._fitted, self.n_rows
+        fitted, n = self._fitted, self._seen.total
         seen, implied, pairs = fitted.seen, fitted.implied, fitted.ordinal.pairs
         m, logdet = len(seen), np.linalg.slogdet(seen)[1]
         cost = np.linalg.slogdet(implied)[1] + np.linalg.solve(implied, seen).trace()

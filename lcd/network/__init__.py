@@ -2,6 +2,7 @@
 
 from lcd.network.conditionals import Conditional, FreeTable
 from lcd.network.em import Fit, fit_network
+from lcd.network.errors import Errors
 from lcd.network.inference import Inference
 
-__all__ = ["Conditional", "Fit", "FreeTable", "Inference", "fit_network"]
+__all__ = ["Conditional", "Errors", "Fit", "FreeTable", "Inference", "fit_network"]

@@ -13,13 +13,16 @@ TINY = 1e-12  # no probability is exactly zero, from where EM could never move i
 
 
 class Conditional(Protocol):
-    """A family of tables. EM needs only these two things of it."""
+    """A family of tables. EM needs the first two methods, and standard errors the third."""
 
     def fit(self, counts: np.ndarray) -> np.ndarray:
         """The M step: the family's likeliest table, given expected counts of the same shape."""
 
     def n_parameters(self, shape: tuple[int, ...]) -> int:
         """The number of free parameters in a table of this shape."""
+
+    def basis(self, shape: tuple[int, ...]) -> np.ndarray:
+        """What each parameter adds to the table's logarithms, as (parameters, *shape)."""
 
 
 class FreeTable:
@@ -31,3 +34,7 @@ class FreeTable:
 
     def n_parameters(self, shape: tuple[int, ...]) -> int:
         return math.prod(shape[:-1]) * (shape[-1] - 1)
+
+    def basis(self, shape: tuple[int, ...]) -> np.ndarray:
+        cells = np.eye(math.prod(shape)).reshape(-1, shape[-1], *shape)
+        return cells[:, 1:].reshape(-1, *shape)

@@ -114,11 +114,9 @@ class Inference:
         posteriors = {v: np.empty((self.sizes[v], self.n)) for v in self.families}
         totals = {v: np.zeros(self._shape(c, c)) for v, c in self._cliques.items()}
         log_likelihood = 0.0
-        for rows, logs, beliefs in self._collect(tables):
+        for rows, logs, beliefs in self._distribute(tables):
             log_likelihood += logs @ counts[rows]
-            for v, (_, *rest) in reversed(self._cliques.items()):
-                if rest:  # P(v | rest) times the finished P(rest)
-                    beliefs[v] *= _sum_to(beliefs[rest[0]], self._cliques[rest[0]], rest)
+            for v in self._cliques:
                 posteriors[v][:, rows] = _sum_to(beliefs[v], self._cliques[v], [v])
                 flat = beliefs[v].reshape(totals[v].size, -1)
                 totals[v] += (flat @ counts[rows]).reshape(totals[v].shape)
@@ -130,6 +128,26 @@ class Inference:
         for v, leaves in self.leaves.items():
             expected |= zip(leaves, self.answers[v].tally(posteriors[v] * counts), strict=True)
         return float(log_likelihood), expected, posteriors
+
+    def family_posteriors(self, tables: Tables) -> dict[Name, np.ndarray]:
+        """P(parents, node | row), with the rows last, for each node that is not a leaf."""
+        parts, found = [beliefs for _, _, beliefs in self._distribute(tables)], {}
+        for v, home in self._home.items():
+            clique = self._cliques[home]
+            axes: Any = [*(clique.index(u) for u in self.families[v]), len(clique)]
+            sums = [np.einsum(part[home], [*range(len(clique) + 1)], axes) for part in parts]
+            found[v] = np.concatenate(sums, axis=-1)
+        return found
+
+    def _distribute(
+        self, tables: Tables
+    ) -> Iterator[tuple[slice, np.ndarray, dict[Name, np.ndarray]]]:
+        """Pass the messages back. Yields rows, their logs, and each P(clique | row)."""
+        for rows, logs, beliefs in self._collect(tables):
+            for v, (_, *rest) in reversed(self._cliques.items()):
+                if rest:  # P(v | rest) times the finished P(rest)
+                    beliefs[v] *= _sum_to(beliefs[rest[0]], self._cliques[rest[0]], rest)
+            yield rows, logs, beliefs
 
     def _collect(
         self, tables: Tables

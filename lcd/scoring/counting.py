@@ -83,7 +83,7 @@ class Counter:
         self.starts = np.cumsum([0, *table.sizes[:-1]])
         self._codes = np.ascontiguousarray(table.codes.T)
         self._n = len(table.counts)
-        self._weights = None if table.n_rows == self._n else table.counts.astype(float)
+        self._weights = None if (table.counts == 1).all() else table.counts.astype(float)
         self._width = int(np.clip(self._n // 64, 16, 1024))
         groups: list[list[int]] = []
         for v, size in enumerate(self.sizes):

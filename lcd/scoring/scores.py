@@ -91,7 +91,7 @@ class TableScore:
     """
 
     def __init__(self, table: Table) -> None:
-        self._counter, self._n_rows = Counter(table), table.n_rows
+        self._counter, self._n_rows = Counter(table), table.total
         self._numbers = {name: v for v, name in enumerate(table.names)}
         self._sizes = np.array(table.sizes, dtype=float)
         self._known: dict[frozenset[int], float] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lcd.data import Data, Missing, Name, Table, encode, warn
+from lcd.data import Data, Missing, Name, Table, Weights, encode, warn
 from lcd.graphs.gains import LocalScore
 from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Edges, Knowledge, Tiers
@@ -27,6 +27,7 @@ def ges(
     bootstrap: int = 0,
     counts: Name | None = None,
     missing: Missing = (),
+    weights: Weights = None,
     seed: int = 0,
     n_jobs: int = 1,
     progress: bool | None = None,
@@ -57,6 +58,9 @@ def ges(
         How many resamples to search as well, for ``strengths``. Try 100.
     counts, missing
         A column of frequencies, and the labels that mean "no answer".
+    weights
+        Survey weights: a column's name, or a number for each row. Only their ratios matter.
+        The weighted rows are scored as a sample of their effective size.
     seed, n_jobs
         The seed of the resamples, and how many processes share them.
     progress
@@ -77,8 +81,8 @@ def ges(
     rain -> wet
     """
     sample_size = check_sample_size(equivalent_sample_size)
-    _check_options(score, bootstrap, n_jobs)
-    table = encode(data, counts=counts, missing=missing)
+    _check_options(score, bootstrap, n_jobs, weights)
+    table = encode(data, counts=counts, missing=missing, weights=weights)
     knowledge = Knowledge(
         table.names,
         required=required,
@@ -122,22 +126,27 @@ def complete_rows(table: Table, *, keep_labels: bool = False) -> Table:
     sizes = sorted([1, *table.sizes])
     # Two rows for each cell of the largest two-way table, which the first move must weigh.
     needed = max(FEW_ROWS, 2 * sizes[-1] * sizes[-2], sum(size > 1 for size in sizes))
-    if table.n_rows < needed:
+    if table.total < needed:
         warn(
-            f"Too few rows for a reliable search: {table.n_rows:,}, where these columns call "
+            f"Too few rows for a reliable search: {table.total:,.0f}, where these columns call "
             f"for at least {needed:,}. Expect missing and false edges. Merge rare categories, "
             f"or use fewer columns."
         )
     return table
 
 
-def _check_options(score: object, bootstrap: object, n_jobs: object) -> None:
+def _check_options(score: object, bootstrap: object, n_jobs: object, weights: object) -> None:
     if not (callable(score) or (isinstance(score, str) and score.lower() in ("bdeu", "bic"))):
         raise ValueError(
             f"score must be 'bdeu', 'bic' or a function score(column, parents), not {score!r}."
         )
     check_whole("bootstrap", bootstrap, 0)
     check_jobs(n_jobs)
+    if weights is not None and callable(score):
+        raise ValueError(
+            "weights cannot reach the rows inside your own score. Use score='bdeu' or 'bic', "
+            "or weight the rows in your score."
+        )
     if bootstrap and callable(score):
         raise ValueError(
             "bootstrap cannot resample the rows inside your own score. Use score='bdeu' or "

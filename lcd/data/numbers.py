@@ -1,0 +1,112 @@
+"""Columns that hold numbers and not categories: counts, survey weights, and measurements."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lcd.data.column import MANY_NUMBERS, Missing, as_number, missing_spellings, spelling
+from lcd.names import Name, listing
+
+N_RANGES = 20  # they keep 99% of a normal number's variance, and include its quartiles
+
+
+@dataclass(frozen=True, repr=False)
+class Range:
+    """The label of the values from ``low`` to ``high``, for which their median stands."""
+
+    low: float
+    high: float
+    median: float
+
+    def __float__(self) -> float:
+        return self.median
+
+    def __repr__(self) -> str:
+        ends = (
+            np.format_float_positional(x, 6, fractional=False, trim="-") for x in self._ends
+        )
+        return " to ".join(dict.fromkeys(ends))
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        return self.low, self.high
+
+
+def read_counts(frame: pd.DataFrame, counts: Name) -> np.ndarray:
+    """How often each line of a frequency table occurs."""
+    numbers = pd.to_numeric(frame[counts], errors="coerce").to_numpy(float, na_value=np.nan)
+    numbers = np.where(frame.isna().all(axis=1), 0, numbers)
+    bad = ~((numbers >= 0) & (numbers < 2**53) & (numbers == np.round(numbers)))
+    if bad.any():
+        raise ValueError(
+            f"The counts in column {counts!r} must be whole numbers, zero or more, but one is "
+            f"{frame[counts][bad].tolist()[0]!r}. If they are survey weights, give them as "
+            "weights."
+        )
+    return numbers.astype(np.int64)
+
+
+def read_weights(values: pd.Series, blank: np.ndarray) -> np.ndarray:
+    """Each line's survey weight, as a share of the largest. A ``blank`` line needs none."""
+    numbers = np.where(blank, 0, read_numbers(values, ()))
+    if (bad := ~(numbers >= 0)).any():
+        first = numbers[bad][0]
+        raise ValueError(
+            f"The weights in {values.name!r} must be zero or more, but that of row "
+            f"{values.index[bad].tolist()[0]!r} is "
+            f"{'missing' if np.isnan(first) else f'negative ({first:g})'}. "
+            "Correct it, or leave the row out."
+        )
+    if not numbers.any():
+        raise ValueError(
+            f"The weights in {values.name!r} are all zero. Give some that are not."
+        )
+    return numbers / numbers.max()
+
+
+def is_measurement(values: pd.Series, missing: Missing) -> bool:
+    """Whether a column has too many different numbers to take each as a category."""
+    absent = missing_spellings(values.name, missing)
+    labels = [v for v in values.dropna().map(str).unique() if spelling(v) not in absent]
+    return sum(as_number(v.replace(",", "", 1)) is not None for v in labels) > MANY_NUMBERS
+
+
+def read_numbers(values: pd.Series, missing: Missing) -> np.ndarray:
+    """The numbers that a column holds or spells, with NaN for no answer."""
+    codes, distinct = pd.factorize(values)
+    absent = missing_spellings(values.name, missing)
+    given = pd.Series([v for v in distinct if spelling(v) not in absent], dtype=object)
+    text = given.map(str).str.strip()
+    # A comma is a decimal mark if some number shows that it cannot mark thousands.
+    decimal = (text.str.contains(",") & ~text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+")).any()
+    spelled = text.str.replace(",", ".") if decimal else given
+    numbers = dict(zip(given, map(as_number, spelled), strict=True))
+    if words := [v for v, number in numbers.items() if number is None]:
+        raise ValueError(
+            f"Column {values.name!r} should hold numbers, but has {listing(words, 3)}. Write "
+            "numbers without units or marks between thousands. If it means no answer, declare "
+            "it as missing."
+        )
+    return np.array([numbers.get(v, np.nan) for v in distinct] + [np.nan], float)[codes]
+
+
+def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:
+    """``N_RANGES`` ranges with equal shares of the rows, or fewer if many rows are tied."""
+    known = ~np.isnan(numbers)
+    values, place = np.unique(numbers[known], return_inverse=True)
+    shares = np.bincount(place, weights[known]) / weights[known].sum()
+    middles = (shares.cumsum() - shares / 2).round(9)
+    part, found = (middles * N_RANGES).astype(int).clip(max=N_RANGES - 1), []
+    for own in part == np.unique(part)[:, None]:
+        median = np.interp(np.average(middles[own], weights=shares[own]), middles, values)
+        found.append(Range(float(values[own][0]), float(values[own][-1]), float(median)))
+    return tuple(found)
+
+
+def code_numbers(numbers: np.ndarray, labels: Sequence[Hashable]) -> np.ndarray:
+    """The position of each number's range, or of the nearest, and -1 for NaN."""
+    ends = np.array([label._ends for label in labels if isinstance(label, Range)])
+    codes = np.digitize(numbers, (ends[:-1, 1] + ends[1:, 0]) / 2)
+    return np.where(np.isnan(numbers), -1, codes)
