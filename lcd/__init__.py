@@ -3,6 +3,7 @@
 from lcd.data import DataWarning
 from lcd.graphs import Graph
 from lcd.latent import discover_latents, find_clusters, pc_tensor_rank, rank_test
+from lcd.latent.class_analysis import latent_classes
 from lcd.scoring import bdeu, ges, ktl_weges, transfer_ges
 
 __version__ = "0.1.0"
@@ -15,6 +16,7 @@ __all__ = [
     "find_clusters",
     "ges",
     "ktl_weges",
+    "latent_classes",
     "pc_tensor_rank",
     "rank_test",
     "transfer_ges",
