@@ -89,9 +89,9 @@ def encode_together(
         sources = [sources]
     if not isinstance(sources, Mapping):
         sources = {f"source {i}": source for i, source in enumerate(sources, start=1)}
-    counted = [counts in _names(data) for data in [target, *sources.values()]]
+    counted = [counts in column_names(data) for data in [target, *sources.values()]]
     if counts is not None and not any(counted):
-        check_known([counts], _names(target))
+        check_known([counts], column_names(target))
     own = encode(target, counts=counts if counted[0] else None, missing=missing)
     labels = dict(zip(own.names, own.labels, strict=True))
     tables = {}
@@ -151,7 +151,7 @@ def _encode(
     weights: Any = None,
     numbers: Sequence[Name] = (),
 ) -> Table:
-    present, roles = _names(data), special_columns(data, counts, weights)
+    present, roles = column_names(data), special_columns(data, counts, weights)
     if columns is None:
         wanted = [name for name in present if name not in roles]
     else:
@@ -211,7 +211,7 @@ def special_columns(data: Data, counts: Name | None, weights: Any) -> dict[Name,
     """The columns that say how much a line counts, and so are no variables."""
     roles: dict[Name, str] = {} if counts is None else {counts: "counts"}
     if isinstance(weights, pd.Series):  # such as data["weight"]
-        if weights.name in _names(data) and weights.equals(_frame(data)[weights.name]):
+        if weights.name in column_names(data) and weights.equals(_frame(data)[weights.name]):
             roles[weights.name] = "weights"
     elif weights is not None and np.ndim(weights) == 0:
         if weights in roles:
@@ -243,7 +243,7 @@ def _frame(data: Any) -> pd.DataFrame:
     )
 
 
-def _names(data: Data) -> list[Name]:
+def column_names(data: Data) -> list[Name]:
     return list(data.names if isinstance(data, Table) else _frame(data).columns)
 
 

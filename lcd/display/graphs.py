@@ -66,9 +66,14 @@ def draw_graph(
         [*graph.nodes, *clusters], [*graph.directed_edges, *measured], graph.undirected_edges
     )
     wrap = 44 if clusters else 16
-    texts = {v: _wrapped(str(v), 14 if v in hidden else wrap) for v in whole.nodes}
+    texts = {
+        v: _wrapped(str(v), 14 if v in hidden else 16 if v in graph.nodes else wrap)
+        for v in whole.nodes
+    }
     sizes = {v: _size(texts[v], v in hidden) for v in whole.nodes}
-    at = _place(whole, hidden, positions, sizes) if whole.nodes else {}
+    # Beside clusters, the graph's other nodes are observed causes and outcomes.
+    causal = hidden | ({*graph.nodes} - {x for _, x in measured} if clusters else set())
+    at = _place(whole, causal, positions, sizes) if whole.nodes else {}
     bends = {(a, b): _bend(a, b, at, sizes) for a, b in graph.directed_edges}
     unknown, dashed, hollow = tuple(unknown), set(map(frozenset, unsure)), set(hollow)
     bends |= {(a, b): _bend(a, b, at, sizes) for a, b in graph.undirected_edges + unknown}
@@ -81,8 +86,8 @@ def draw_graph(
         box = {
             "boxstyle": f"{shape},pad=0.35" if node in hidden else "square,pad=0.35",
             "facecolor": "#FBE3AE" if picked and node not in shaded else fill,
-            "edgecolor": COLOURS[1 if picked else 0 if node in hidden else 7],
-            "linewidth": 1.6 if picked or node in hidden else 0.9,
+            "edgecolor": COLOURS[1 if picked else 0 if node in causal else 7],
+            "linewidth": 1.6 if picked or node in causal else 0.9,
         }
         font: dict[str, Any] = {"size": FONT_SIZE * scale, "color": COLOURS.black}
         boxes[node] = ax.text(
@@ -93,8 +98,8 @@ def draw_graph(
     colours |= {frozenset(e): COLOURS.orange for e in highlight if isinstance(e, tuple)}
     labels = {frozenset(edge): label for edge, label in (edge_labels or {}).items()}
     for a, b in unknown + whole.directed_edges + whole.undirected_edges:
-        pair, measures = frozenset((a, b)), a in hidden and b not in hidden
-        usual = COLOURS.grey if measures else COLOURS.blue if a in hidden else COLOURS.black
+        pair, measures = frozenset((a, b)), a in hidden and b not in causal
+        usual = COLOURS.grey if measures else COLOURS.blue if a in causal else COLOURS.black
         end = np.array(at[b])
         if measures and sizes[b][0] > 0.65 and abs(at[b][0] - at[a][0]) > sizes[b][0] / 2:
             end[0] -= np.sign(at[b][0] - at[a][0]) * (sizes[b][0] / 2 - 0.06)  # the near side

@@ -72,7 +72,7 @@ def _spread(layer: list[Name], wanted: list[float], sizes: Sizes) -> dict[Name, 
 
 
 def around_latents(graph: Graph, clusters: Clusters, sizes: Sizes) -> Positions:
-    """Latents in the middle, each with its columns on the outside."""
+    """Latents in the middle, each with its columns on the outside. A node may have none."""
     order = _tour(graph, list(clusters))
     columns = [column for latent in order for column in clusters[latent]]
     small = len(columns) <= 30 and max(width for width, _ in sizes.values()) < 0.65
@@ -90,7 +90,7 @@ def _tour(graph: Graph, latents: list[Name]) -> list[Name]:
 
 
 def _ring(order: list[Name], clusters: Clusters, sizes: Sizes) -> Positions:
-    slots = [len(clusters[latent]) + 1 for latent in order]
+    slots = [(len(clusters[latent]) or 3) + 1 for latent in order]
     outer = max(1.75, sum(slots) * 0.45 / (2 * math.pi))
     inner, turn = (outer - 0.95) * (len(order) > 1), 2 * math.pi / max(sum(slots), 6)
     at: Positions = {}
@@ -118,7 +118,7 @@ def _two_sides(order: list[Name], clusters: Clusters, sizes: Sizes) -> Positions
             for column in clusters[latent]:
                 heights[column] = y - sizes[column][1] / 2
                 y -= sizes[column][1] + 0.07
-            y = min(y, top - sizes[latent][1])
+            y = min(y, top - sizes[latent][1] - 0.6 * (not clusters[latent]))
             heights[latent] = (top + y) / 2
             y -= 0.2
         for node, height in heights.items():

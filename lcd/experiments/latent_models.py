@@ -35,7 +35,7 @@ class LatentTruth:
 
     @property
     def columns(self) -> tuple[Name, ...]:
-        return ordered(column for cluster in self.clusters.values() for column in cluster)
+        return ordered(v for v in self.network.tables if v not in self.clusters)
 
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> pd.DataFrame:
         """n rows of the observed columns."""
@@ -49,6 +49,8 @@ def latent_model(
     n_states: int | Sequence[int] = 2,
     n_categories: int | Sequence[int] = 3,
     gap: float = 0.3,
+    child_gap: float | None = None,
+    observed: Sequence[Name] = (),
     shuffle: bool = True,
     seed: int | np.random.Generator = 0,
 ) -> LatentTruth:
@@ -56,7 +58,9 @@ def latent_model(
 
     ``children`` is 3 for the slides' MM1 and 4 for MM2. It and ``n_states`` may be given per
     latent, and ``n_categories`` per column. With ``shuffle`` a column's name says nothing
-    about its parent; without it, X1 to X3 are the children of L1, and so on.
+    about its parent; without it, X1 to X3 are the children of L1, and so on. The children
+    may have a ``child_gap`` of their own. Nodes that are ``observed`` are columns themselves,
+    and have no children; ``n_states`` counts for them too.
 
     Examples
     --------
@@ -67,20 +71,24 @@ def latent_model(
         if structure not in STRUCTURES:
             raise ValueError(f"Unknown structure {structure!r}: use {listing(STRUCTURES)}.")
         structure = STRUCTURES[structure]
-    rng, latents = np.random.default_rng(seed), structure.nodes
+    rng, nodes = np.random.default_rng(seed), structure.nodes
+    latents = [v for v in nodes if v not in observed]
     owner = np.repeat(np.arange(len(latents)), children)
     numbers = rng.permutation(len(owner)) if shuffle else np.arange(len(owner))
     columns = [f"X{number + 1}" for number in numbers]
 
-    parents: dict[Name, tuple[Name, ...]] = {v: structure.parents(v) for v in latents}
+    parents: dict[Name, tuple[Name, ...]] = {v: structure.parents(v) for v in nodes}
     parents |= {column: (latents[i],) for column, i in zip(columns, owner, strict=True)}
     counts = [
-        *np.broadcast_to(n_states, len(latents)),
+        *np.broadcast_to(n_states, len(nodes)),
         *np.broadcast_to(n_categories, len(owner)),
     ]
     sizes = dict(zip(parents, map(int, counts), strict=True))
+    gaps: dict[Name, float] = dict.fromkeys(columns, gap if child_gap is None else child_gap)
     tables = {
-        node: random_table([sizes[parent] for parent in its_parents], sizes[node], gap, rng)
+        node: random_table(
+            [sizes[v] for v in its_parents], sizes[node], gaps.get(node, gap), rng
+        )
         for node, its_parents in parents.items()
     }
     clusters = {v: ordered(c for c in columns if parents[c] == (v,)) for v in latents}

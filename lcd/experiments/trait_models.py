@@ -1,6 +1,6 @@
 """Random models for the ratings benchmark: Gaussian traits behind five-point items."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -35,21 +35,33 @@ class TraitTruth:
 
     @property
     def columns(self) -> tuple[Name, ...]:
-        return tuple(self.loadings.index)
+        return (*self.loadings.index, *self.observed)
+
+    @property
+    def observed(self) -> tuple[Name, ...]:
+        return tuple(v for v in self.structure.nodes if v not in self.clusters)
 
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> pd.DataFrame:
-        """n rows of ratings from 1 to 5."""
+        """n rows of ratings from 1 to 5, and of the observed nodes as 0 or 1."""
         rng, loadings = np.random.default_rng(seed), self.loadings.to_numpy()
         root = np.linalg.cholesky(self.correlations.to_numpy())
-        traits = rng.normal(size=(n, len(root))) @ root.T
+        nodes = pd.DataFrame(
+            rng.normal(size=(n, len(root))) @ root.T, None, self.correlations.index
+        )
+        traits = nodes[list(self.clusters)].to_numpy()
         felt = np.repeat(traits, [len(xs) for xs in self.clusters.values()], axis=1) * loadings
         felt += rng.normal(size=felt.shape) * np.sqrt(1 - loadings**2)
         ratings = 1 + (felt[:, :, None] > self.thresholds.to_numpy()).sum(axis=2)
-        return pd.DataFrame(ratings, columns=list(self.columns))
+        answers = pd.DataFrame(ratings, columns=list(self.loadings.index))
+        return answers.assign(**{str(v): (nodes[v] > 0).astype(int) for v in self.observed})
 
 
 def trait_model(
-    structure: str | Graph, *, children: int = 5, seed: int | np.random.Generator = 0
+    structure: str | Graph,
+    *,
+    children: int = 5,
+    observed: Sequence[Name] = (),
+    seed: int | np.random.Generator = 0,
 ) -> TraitTruth:
     """Draw a linear Gaussian DAG of traits, each with pure items, a third of them reversed.
 
@@ -57,6 +69,7 @@ def trait_model(
     ``"triangle"``. Weights are uniform on ±[0.3, 0.8], with unit noise, and are redrawn until
     no conditioning set brings an edge's partial correlation under 0.15. Loadings are uniform on
     [0.55, 0.85]. An item is cut at ±0.43 and ±1.3, all shifted by one draw from N(0, 0.4²).
+    A node that is ``observed`` has no items, and is itself a column, cut at 0.
 
     Examples
     --------
@@ -68,8 +81,9 @@ def trait_model(
         if structure not in STRUCTURES:
             raise ValueError(f"Unknown structure {structure!r}: use {listing(STRUCTURES)}.")
         structure = STRUCTURES[structure]
-    rng, latents = np.random.default_rng(seed), list(structure.nodes)
-    correlations = pd.DataFrame(_correlations(structure, rng), latents, latents)
+    rng, nodes = np.random.default_rng(seed), list(structure.nodes)
+    correlations = pd.DataFrame(_correlations(structure, rng), nodes, nodes)
+    latents = [v for v in nodes if v not in observed]
     columns = [f"X{j + 1}" for j in range(children * len(latents))]
     signs = np.where(rng.random(len(columns)) < 1 / 3, -1, 1)
     return TraitTruth(

@@ -49,6 +49,15 @@ class BitGraph(NamedTuple):
             adjacent=tuple(i | o for i, o in pairs),
         )
 
+    @classmethod
+    def of(cls, graph: Graph, nodes: Sequence[Name]) -> BitGraph:
+        """The inverse of :meth:`named`."""
+        bit, lines = {name: 1 << v for v, name in enumerate(nodes)}, graph.undirected_edges
+        into = dict.fromkeys(nodes, 0)
+        for a, b in (*graph.directed_edges, *lines, *((b, a) for a, b in lines)):
+            into[b] |= bit[a]
+        return cls.from_arcs(list(into.values()))
+
     def arcs(self) -> list[int]:
         """The inverse of :meth:`from_arcs`, as a list that may be edited."""
         return [p | n for p, n in zip(self.parents, self.neighbours, strict=True)]

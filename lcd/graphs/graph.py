@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -107,6 +107,14 @@ class Graph(Result):
     def skeleton(self) -> frozenset[frozenset[Name]]:
         """The adjacent pairs, without directions."""
         return frozenset(map(frozenset, self.directed_edges + self.undirected_edges))
+
+    def renamed(self, names: Mapping[Name, Name]) -> Graph:
+        """The same graph with other names for some nodes."""
+        arrows, lines = (
+            [(names.get(a, a), names.get(b, b)) for a, b in edges]
+            for edges in (self.directed_edges, self.undirected_edges)
+        )
+        return Graph([names.get(v, v) for v in self.nodes], arrows, lines)
 
     def to_networkx(self) -> nx.DiGraph:
         """A DiGraph. An undirected edge becomes two arcs, each with ``directed=False``."""

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from lcd.graphs import operators
 from lcd.graphs.bit_graph import BitGraph, equivalence_class
-from lcd.graphs.equivalence import apply_meek_rules
 from lcd.graphs.gains import EdgeGain, Gains, LocalScore, ScoreAdditions, ScoreGains
 from lcd.graphs.graph import Graph
 from lcd.graphs.knowledge import Knowledge
@@ -52,7 +51,7 @@ class Step:
     @cached_property
     def graph(self) -> Graph:
         """The class after the move."""
-        return _named(self._cpdag, self._knowledge)
+        return self._knowledge.graph(self._cpdag)
 
     def __repr__(self) -> str:
         if self.operator == "start":
@@ -123,8 +122,11 @@ def greedy_equivalence_search(
     """
     nodes = tuple(nodes)
     gains = ScoreGains(nodes, local_score, score_additions)
-    knowledge = knowledge or Knowledge(nodes)
-    free = _Walk(gains, Knowledge(nodes, max_parents=knowledge.max_parents), {})
+    return _search(gains, knowledge or Knowledge(nodes), turning, progress)
+
+
+def _search(gains: Gains, knowledge: Knowledge, turning: bool, progress: bool | None) -> Search:
+    free = _Walk(gains, Knowledge(gains.nodes, max_parents=knowledge.max_parents), {})
     free.climb(turning, progress)
     if not knowledge.constrains_edges:
         return free.result()
@@ -138,7 +140,11 @@ def greedy_equivalence_search(
     # A greedy search depends on where it starts, so try from the free answer as well.
     mended = _Walk(gains, knowledge, free.dag)
     mended.climb(turning, progress)
-    return (mended if mended.score > informed.score + gains.tolerance else informed).result()
+    if isinstance(gains, ScoreGains):
+        better = mended.score > informed.score + gains.tolerance
+    else:  # sums of gains from two starts do not compare, so take the sparser
+        better = len(mended.result().dag.skeleton) < len(informed.result().dag.skeleton)
+    return (mended if better else informed).result()
 
 
 def greedy_search_by_gain(
@@ -146,17 +152,18 @@ def greedy_search_by_gain(
     gain: EdgeGain,
     *,
     max_parents: int | None = None,
+    knowledge: Knowledge | None = None,
     progress: bool | None = None,
 ) -> Search:
     """The same search, for a score known only through its differences.
 
     ``gain(x, y, given)`` is the evidence that x and y are dependent given y's other parents,
-    and negative if they seem independent. The empty graph scores zero.
+    and negative if they seem independent. The empty graph scores zero. ``knowledge`` has its
+    own limit on parents.
     """
     nodes = tuple(nodes)
-    walk = _Walk(Gains(nodes, gain), Knowledge(nodes, max_parents=max_parents), {})
-    walk.climb(False, progress)
-    return walk.result()
+    knowledge = knowledge or Knowledge(nodes, max_parents=max_parents)
+    return _search(Gains(nodes, gain), knowledge, False, progress)
 
 
 class _Walk:
@@ -178,7 +185,7 @@ class _Walk:
 
     def result(self) -> Search:
         arrows = BitGraph.from_arcs([self.dag[y] for y in range(len(self.dag))])
-        graph, dag = _named(self.cpdag, self.knowledge), arrows.named(self.knowledge.nodes)
+        graph, dag = self.knowledge.graph(self.cpdag), arrows.named(self.knowledge.nodes)
         return Search(graph, dag, self.score, tuple(self.steps))
 
     def _rounds(self, turning: bool) -> Iterator[Step]:
@@ -239,10 +246,3 @@ class _Walk:
                 best = (move, cpdag, dag)
                 worst_tie = min(worst_tie, move.loss + self.gains.tolerance)
         return best
-
-
-def _named(cpdag: BitGraph, knowledge: Knowledge) -> Graph:
-    """The class, with the arrows that the knowledge gives and those that follow from them."""
-    oriented = knowledge.orient(cpdag)
-    graph = oriented.named(knowledge.nodes)
-    return graph if oriented == cpdag else apply_meek_rules(graph)

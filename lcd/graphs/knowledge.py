@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from types import EllipsisType
 from typing import Any
 
 from lcd.graphs.bit_graph import BitGraph, equivalence_class, members
+from lcd.graphs.equivalence import apply_meek_rules
+from lcd.graphs.graph import Graph
 from lcd.names import Name, listing
 from lcd.options import check_whole
 
 Edges = Iterable[tuple[Name, Name]]
-Tiers = Iterable[Iterable[Name]]
+Tiers = Iterable[Iterable[Name] | EllipsisType]
 
 
 def _is_collection(value: object) -> bool:
@@ -30,7 +33,7 @@ class Knowledge:
         Pairs ``(cause, effect)``. Forbid both directions to keep two nodes apart.
     tiers
         Groups of nodes, earliest first. No arrow points from a later tier to an earlier
-        one. A node in no tier is free.
+        one. A node in no tier is free, unless a tier is ``...``, which stands for them all.
     max_parents
         The most parents that a node may have.
 
@@ -81,6 +84,12 @@ class Knowledge:
         pairs = zip(graph.arcs(), self.allowed_parents, strict=True)
         return BitGraph.from_arcs([arcs & allowed for arcs, allowed in pairs])
 
+    def graph(self, cpdag: BitGraph) -> Graph:
+        """The class, with the arrows that the knowledge gives and those that follow."""
+        oriented = self.orient(cpdag)
+        graph = oriented.named(self.nodes)
+        return graph if oriented == cpdag else apply_meek_rules(graph)
+
     def member(self, cpdag: BitGraph) -> dict[int, int] | None:
         """A DAG of the class that agrees with the knowledge, or None if none does."""
         if not self.constrains_edges:
@@ -123,15 +132,11 @@ class Knowledge:
 
     def _later_tiers(self, tiers: Tiers) -> list[int]:
         """For each node, the nodes of the tiers after its own."""
-        ordered = _is_collection(tiers) and not isinstance(tiers, Set)
-        groups = list(tiers) if ordered else []
-        if not ordered or not all(map(_is_collection, groups)):
-            raise ValueError(
-                "tiers must be a list of lists of columns, earliest first, such as "
-                f"[['age', 'sex'], ['pay']], not {tiers!r}."
-            )
+        groups = read_tiers(tiers)
+        rest = [v for v in self.nodes if not any(v in group for group in groups)]
         later, seen = [0] * len(self.nodes), 0
         for group in reversed(groups):
+            group = [v for name in group for v in (rest if name is ... else [name])]
             tier = sum({1 << self._number(name, "tiers") for name in group})
             if tier & seen:
                 twice = [self.nodes[v] for v in members(tier & seen)]
@@ -166,6 +171,18 @@ class Knowledge:
         ]
         if sentences:
             raise ValueError(". ".join([*sentences, "Drop an edge or relax the rule."]))
+
+
+def read_tiers(tiers: Tiers) -> list[list[Name]]:
+    """The user's tiers as lists, in which a bare ``...`` is a tier of its own."""
+    ordered = _is_collection(tiers) and not isinstance(tiers, Set)
+    groups: list[Any] = [[...] if group is ... else group for group in tiers] if ordered else []
+    if not ordered or not all(map(_is_collection, groups)):
+        raise ValueError(
+            "tiers must be a list of lists of columns, earliest first, such as "
+            f"[['age', 'sex'], ['pay']], not {tiers!r}."
+        )
+    return [list(group) for group in groups]
 
 
 def read_edges(edges: Edges, argument: str) -> list[tuple[Name, Name]]:

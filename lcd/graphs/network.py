@@ -69,6 +69,12 @@ class Network:
         other.tables = self.tables | {node: table}
         return other
 
+    def renamed(self, names: Mapping[Name, Name]) -> Network:
+        """The same network with other names for some nodes."""
+        parents = {v: [names.get(u, u) for u in us] for v, us in self.parents.items()}
+        parts: list[Mapping[Name, Any]] = [parents, self.tables, self.labels]
+        return Network(*({names.get(v, v): x for v, x in part.items()} for part in parts))
+
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> pd.DataFrame:
         """Draw n rows by forward sampling: parents first, then their children."""
         rng, codes = np.random.default_rng(seed), dict[Name, np.ndarray]()
@@ -80,16 +86,25 @@ class Network:
 
     def marginal(self, columns: Sequence[Name]) -> np.ndarray:
         """The exact joint distribution of some nodes, with one axis each."""
-        self.graph._check(*columns)
-        needed = set(columns)
-        for node in reversed(self._order):  # only their ancestors matter
-            if node in needed:
-                needed.update(self.parents[node])
-        factors = [((*self.parents[v], v), self.tables[v]) for v in self._order if v in needed]
+        factors = [((*self.parents[v], v), self.tables[v]) for v in self.ancestors(columns)]
         for v, (_, *rest) in cliques([f[0] for f in factors], self.sizes, columns).items():
             product = _product([f for f in factors if v in f[0]], rest)
             factors = [f for f in factors if v not in f[0]] + [(tuple(rest), product)]
         return _product(factors, columns)
+
+    def ancestors(self, nodes: Sequence[Name]) -> list[Name]:
+        """These nodes and their ancestors, whose tables alone decide their distribution."""
+        self.graph._check(*nodes)
+        needed = set(nodes)
+        for node in reversed(self._order):
+            if node in needed:
+                needed.update(self.parents[node])
+        return [node for node in self._order if node in needed]
+
+    def conditional(self, node: Name, given: Sequence[Name]) -> np.ndarray:
+        """P(node | given), as a table with the node's axis last."""
+        joint = self.marginal([*given, node]) + 1e-300
+        return joint / joint.sum(axis=-1, keepdims=True)
 
     def to_pgmpy(self, *, latents: Sequence[Name] = ()) -> Any:
         """The same network as a pgmpy ``DiscreteBayesianNetwork``."""

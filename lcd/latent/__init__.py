@@ -1,6 +1,9 @@
 """Hidden causes: the tensor rank condition, its test, and the methods that find latents."""
 
+from lcd.latent.class_analysis import LatentClasses, latent_classes
+from lcd.latent.comparison import Comparison
 from lcd.latent.discover import discover_latents
+from lcd.latent.effect import Effect
 from lcd.latent.fit import FitMeasures
 from lcd.latent.model import LatentModel
 from lcd.latent.outcome import LatentResult, Stability
@@ -15,7 +18,10 @@ from lcd.latent.trait_model import TraitModel
 
 __all__ = [
     "ClusterResult",
+    "Comparison",
+    "Effect",
     "FitMeasures",
+    "LatentClasses",
     "LatentModel",
     "LatentResult",
     "RankOracle",
@@ -27,6 +33,7 @@ __all__ = [
     "discover_latents",
     "find_clusters",
     "graph_rank",
+    "latent_classes",
     "pc_tensor_rank",
     "rank_test",
     "tensor_rank",

@@ -1,92 +1,168 @@
-"""Tests of independence among latent classes, from one fit of the whole network.
+"""Tests of independence among latent classes and observed columns, from one fit of them all.
 
-For a few latents at a time, one Newton step frees their joint table from the fitted graph. The
+For a few nodes at a time, one Newton step frees their joint table from the fitted graph. The
 columns' tables move with it, because an error in those can look like an edge.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
-from typing import Any
+from itertools import combinations, product
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from lcd.data import Table
 from lcd.graphs import Network
-from lcd.latent.constants import MOST_CELLS, MOST_PARENTS
+from lcd.latent.constants import MOST_CELLS, MOST_PARENTS, MOST_TABLE_CELLS
+from lcd.latent.forms import features_of, full_forms
 from lcd.names import Name
-from lcd.network import Inference
+from lcd.network import Errors, Inference
 
-_CHUNK, _MOST_HELD = 2_000, 10**7  # rows at a time, and covariances kept for reuse
+_CHUNK, _MOST_HELD = 2_000, 10**7  # rows at a time, and numbers kept for reuse
+_PRIOR_ROWS = 2  # keep a cell of observed answers that is empty by chance from making an edge
+
+
+class Estimate(NamedTuple):
+    """A joint table, flat: as it is in the fit, and after the step.
+
+    ``covariance`` is that of its cells, or of some parameters whose ``slopes`` they have.
+    """
+
+    start: np.ndarray
+    joint: np.ndarray
+    covariance: np.ndarray
+    slopes: np.ndarray | None = None
+    free: bool = True  # whether the step could move each cell on its own
+
+    def spread(self, weights: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """The covariance of some weighted sums over the cells, taken in this order."""
+        weights = weights[..., np.argsort(cells, axis=None)]
+        weights = weights if self.slopes is None else weights @ self.slopes.T
+        return weights @ self.covariance @ weights.T
 
 
 class ClassEvidence:
-    """Wald tests, and shifts in total variation, for the latents of a fitted network."""
+    """Wald tests, and shifts in total variation, for some nodes of a fitted network."""
 
-    def __init__(self, network: Network, latents: Sequence[Name], table: Table) -> None:
-        self.network, self.latents, self.table = network, latents, table
-        self.inference = Inference(network, table.names, table.codes)
+    def __init__(self, network: Network, nodes: Sequence[Name], table: Table) -> None:
+        self.network, self.nodes, self.table = network, nodes, table
+        self.observed = {v for v in nodes if v in table.names}
+        self.features = features_of(network, nodes, table)
+        columns = [j for j, x in enumerate(table.names) if x not in self.observed]
+        names = [table.names[j] for j in columns]
+        self.inference = Inference(network, names, table.codes[:, columns])
         self.evidence = self.inference.evidence(network.tables)[0]
-        self._known: dict[tuple[Name, ...], tuple[np.ndarray, ...]] = {}
+        self._known: dict[tuple[Name, ...], Estimate] = {}
         self._held = 0
         self.refused = False  # whether any test was too large
 
     def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
-        found = self._arranged(x, y, given)
-        if found is None:
-            return math.nan, 1
-        start, joint, covariance = found
-        # Independence is P(x, y, s) = P(x, s) P(y, s) / P(s). These are its derivatives.
-        r, t, strata = start.shape
-        of_x = np.eye(r)[:-1, :, None] - (start.sum(axis=1) / start.sum(axis=(0, 1)))[:-1, None]
-        of_y = np.eye(t)[:-1, :, None] - (start.sum(axis=0) / start.sum(axis=(0, 1)))[:-1, None]
-        slopes = np.einsum("axs,bys,cs->abcxys", of_x, of_y, np.eye(strata))
-        slopes = slopes.reshape(-1, joint.size)
-        gaps = slopes @ joint.ravel()
-        return gaps @ np.linalg.solve(slopes @ covariance @ slopes.T, gaps), len(gaps)
+        return max(self._tests(x, y, given), key=lambda test: test[0] - 2 * test[1])
+
+    def p_value(self, x: int, y: int, given: Sequence[int]) -> float:
+        tests = self._tests(x, y, given)
+        return float(np.minimum(len(tests) * min(chdtrc(df, value) for value, df in tests), 1))
+
+    def _tests(self, x: int, y: int, given: Sequence[int]) -> list[tuple[float, int]]:
+        """A test in each stratum at once and, with an observed node, tests that pool them.
+
+        The pooled tests have the parameters of a logistic or an ordered conditional. They are
+        the same with x and y exchanged, so no form favours a direction.
+        """
+        if (found := self._arranged(x, y, given)) is None:
+            return [(math.nan, 1)]
+        estimate, cells = found
+        start, joint = estimate.start[cells] + 1e-300, estimate.joint[cells].ravel()
+        strata = start.sum(axis=(0, 1))
+
+        def centred(features: np.ndarray, other: int) -> np.ndarray:
+            return (
+                features.T[..., None] - (features.T @ start.sum(axis=other) / strata)[:, None]
+            )
+
+        # Under independence, the product of two features centred in each stratum has mean zero.
+        of_x = [centred(f, 1) for f in self.features[self.nodes[x]]]
+        of_y = [centred(f, 0) for f in self.features[self.nodes[y]]]
+        sums, tests = [], []
+        if estimate.free:
+            sums.append(np.einsum("axs,bys,cs->abcxys", of_x[0], of_y[0], np.eye(len(strata))))
+        if any(self.nodes[v] in self.observed for v in (x, y, *given)):
+            sums += [np.einsum("axs,bys->abxys", a, b) for a, b in product(of_x, of_y)]
+        for weights in {w.size: w.reshape(-1, joint.size) for w in sums}.values():
+            gaps, spread = weights @ joint, estimate.spread(weights, cells)
+            ridge = 1e-12 * spread.trace() * np.eye(len(gaps))
+            tests.append((gaps @ np.linalg.solve(spread + ridge, gaps), len(gaps)))
+        return tests
 
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
         """The most that a change in x's state shifts y, on average over the given states."""
-        found = self._arranged(x, y, given)
-        if found is None:
+        if (found := self._arranged(x, y, given)) is None:
             return math.nan, math.nan, math.nan
-        joint = np.maximum(found[1], 0.1 / self.table.total)
+        estimate, cells = found
+        joint = np.maximum(estimate.joint[cells], 0.1 / max(self.table.total, 10 * cells.size))
         rows = joint.sum(axis=1, keepdims=True)
-        chances, shifts = joint / rows, []
-        for a, b in combinations(range(len(joint)), 2):
+        chances = joint / rows
+
+        def signed(pair: list[int]) -> np.ndarray:
             # A stratum counts as far as it holds both states (Mantel and Haenszel 1959).
-            weights = 1 / (1 / rows[a] + 1 / rows[b])
-            signs = np.zeros_like(joint)
-            signs[[a, b]] = (
-                np.sign(chances[[a, b]] - chances[[b, a]]) * weights / weights.sum() / 2
-            )
-            shifts.append(((signs * chances).sum(), signs))
-        shift, signs = max(shifts, key=lambda pair: pair[0])
+            weights = 1 / (1 / rows[pair]).sum(axis=0)
+            return np.sign(chances[pair] - chances[pair[::-1]]) * weights / weights.sum() / 2
+
+        pairs = map(list, combinations(range(len(joint)), 2))
+        pair = max(pairs, key=lambda pair: (signed(pair) * chances[pair]).sum())
+        signs = np.zeros_like(joint)
+        signs[pair] = signed(pair)
+        shift = (signs * chances).sum()
         slopes = ((signs - (signs * chances).sum(axis=1, keepdims=True)) / rows).ravel()
-        margin = 1.96 * np.sqrt(slopes @ found[2] @ slopes)
+        margin = 1.96 * np.sqrt(estimate.spread(slopes, cells))
         return shift, max(shift - margin, 0), min(shift + margin, 1)
 
-    def _arranged(self, x: int, y: int, given: Sequence[int]) -> tuple[np.ndarray, ...] | None:
-        """``_estimate``, with axes for x, y and the given states. None if it is too large."""
+    def _arranged(
+        self, x: int, y: int, given: Sequence[int]
+    ) -> tuple[Estimate, np.ndarray] | None:
+        """The estimate, and its cells by x, y and the given states. None if it is too large."""
         among = sorted([x, y, *given])
-        sizes = [self.network.sizes[self.latents[v]] for v in among]
-        if math.prod(sizes) > MOST_CELLS or len(given) >= MOST_PARENTS:
+        nodes = tuple(self.nodes[v] for v in among)
+        sizes = [self.network.sizes[v] for v in nodes]
+        hidden = [self.network.sizes[v] for v in nodes if v not in self.observed]
+        if (
+            math.prod(hidden) > MOST_CELLS
+            or len(hidden) > MOST_PARENTS + 1
+            or math.prod(sizes) > MOST_TABLE_CELLS
+        ):
             self.refused = True
             return None
-        latents = tuple(self.latents[v] for v in among)
-        if latents not in self._known:
+        if nodes not in self._known:
             if self._held > _MOST_HELD:
                 self._known, self._held = {}, 0
-            self._known[latents] = self._estimate(latents)
-            self._held += math.prod(sizes) ** 2
-        start, joint, covariance = self._known[latents]
-        cells = np.arange(len(start)).reshape(sizes)
+            plain = len(hidden) == len(nodes) and self.table.squares is None
+            self._known[nodes] = self._estimate(nodes) if plain else self._in_general(nodes)
+            self._held += sum(map(np.size, self._known[nodes]))  # type: ignore[arg-type]
+        cells = np.arange(math.prod(sizes)).reshape(sizes)
         cells = np.moveaxis(cells, [among.index(x), among.index(y)], [0, 1])
-        cells = cells.reshape(*cells.shape[:2], -1)
-        return start[cells], joint[cells], covariance[np.ix_(cells.ravel(), cells.ravel())]
+        return self._known[nodes], cells.reshape(*cells.shape[:2], -1)
 
-    def _estimate(self, latents: tuple[Name, ...]) -> tuple[np.ndarray, ...]:
-        """The joint table in the fit, that table after the step, and its covariance."""
+    def _in_general(self, nodes: tuple[Name, ...]) -> Estimate:
+        """The step in a small network that joins each of the nodes to all before it."""
+        network, start = self.network, self.network.marginal(nodes)
+        parents = {v: nodes[:i] for i, v in enumerate(nodes)}
+        tables = {v: network.conditional(v, before) for v, before in parents.items()}
+        for x in (x for v in nodes for x in self.inference.leaves.get(v, ())):
+            parents[x], tables[x] = network.parents[x], network.tables[x]
+        small, table = Network(parents, tables), self.table
+        forms = full_forms(small, self.features, self.observed, table.total)
+        errors = Errors(small, table.select(set(tables) & set(table.names)), forms, _PRIOR_ROWS)
+        places = np.concatenate([errors.places[v] for v in nodes])
+        # A node's table has the first axes of the joint one.
+        parts = [(errors.slopes[v].T * start.T[..., None]).T for v in nodes]
+        slopes = np.concatenate(parts).reshape(len(places), -1)
+        joint = start.ravel() + errors.inverse[places] @ errors.gradient @ slopes
+        covariance = errors.covariance[np.ix_(places, places)]
+        return Estimate(start.ravel(), joint, covariance, slopes, not forms)
+
+    def _estimate(self, latents: tuple[Name, ...]) -> Estimate:
+        """The step for latents alone and unweighted rows, taken quickly in the cells."""
         start, counts = self.network.marginal(latents), self.table.counts
         gradient: Any = 0.0
         information: Any = 0.0
@@ -102,7 +178,7 @@ class ClassEvidence:
             information + np.eye(len(gradient)), np.eye(len(gradient), cells)
         )
         start = start.ravel()
-        return (
+        return Estimate(
             start,
             start + gradient @ inverse,
             inverse[:cells] - np.outer(start, start) / (n + 1),

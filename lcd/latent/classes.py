@@ -10,10 +10,12 @@ from scipy.special import xlogy
 from lcd.data import Table
 from lcd.graphs import Network
 from lcd.latent.constants import MOST_STATES_FOUND, RESTARTS
-from lcd.latent.pairs import Pairs, upward
+from lcd.latent.forms import main_axis
+from lcd.latent.pairs import Pairs
 from lcd.latent.structure import Dag, heaviest_tree
 from lcd.names import Name
 from lcd.network import Fit, Inference, fit_network
+from lcd.network.inference import allowed
 
 ROUGH, FINE = 0.05, 2e-5  # EM's tolerances: to compare models, and to report one
 _SPLIT_ROWS = 20_000  # enough to see which way a state should split
@@ -111,11 +113,17 @@ def residuals(pairs: Pairs, alone: Mapping[Name, Network]) -> np.ndarray:
 
 
 def ties(table: Table, alone: Mapping[Name, Network]) -> np.ndarray:
-    """The mutual information of each two latents' posteriors, from their own columns."""
-    posteriors = [
-        Inference(network, table.names, table.codes).posteriors(network.tables)[latent]
-        for latent, network in alone.items()
-    ]
+    """The mutual information of each two nodes' posteriors, from their own columns."""
+    posteriors = []
+    for v, network in alone.items():
+        if v in table.names:
+            chances = (
+                allowed(table.codes[:, table.index(v)], network.sizes[v]).T * network.tables[v]
+            )
+            posteriors.append(chances.T / chances.sum(axis=1))
+        else:
+            inference = Inference(network, table.names, table.codes)
+            posteriors.append(inference.posteriors(network.tables)[v])
     found = np.zeros((len(alone), len(alone)))
     for a, b in combinations(range(len(alone)), 2):
         joint = (posteriors[a] * table.counts) @ posteriors[b].T / table.total
@@ -126,11 +134,11 @@ def ties(table: Table, alone: Mapping[Name, Network]) -> np.ndarray:
 
 def first_tree(table: Table, alone: Mapping[Name, Network]) -> Fit:
     """The whole network, with the latents joined along their closest ties."""
-    return join(table, alone, heaviest_tree(ties(table, alone)), ROUGH)
+    return fit_network(joined(table, alone, heaviest_tree(ties(table, alone))), table, ROUGH)
 
 
-def join(table: Table, start: Mapping[Name, Network], dag: Dag, tolerance: float) -> Fit:
-    """Fit the whole network on a DAG. Each latent's columns start as in ``start[latent]``."""
+def joined(table: Table, start: Mapping[Name, Network], dag: Dag) -> Network:
+    """A network on a DAG for EM to start from. Node v's columns are as in ``start[v]``."""
     latents, parents, tables = list(start), {}, {}
     for y, xs in dag.items():
         v, network = latents[y], start[latents[y]]
@@ -138,23 +146,17 @@ def join(table: Table, start: Mapping[Name, Network], dag: Dag, tolerance: float
         for u in reversed(parents[v]):
             tables[v] = np.array([tables[v]] * start[u].sizes[u])
         for x in table.names:
-            if network.parents.get(x) == (v,):
+            if x not in start and network.parents.get(x) == (v,):
                 parents[x], tables[x] = [v], network.tables[x]
     labels = dict(zip(table.names, table.labels, strict=True))
-    return fit_network(Network(parents, tables, labels), table, tolerance)
+    return Network(parents, tables, labels)
 
 
 def in_order(network: Network, clusters: Mapping[Name, Sequence[Name]]) -> Network:
     """Number each latent's states from the earlier labels of its columns to the later."""
     orders = {v: np.arange(size) for v, size in network.sizes.items()}
     for latent, columns in clusters.items():
-        prior, means = network.marginal([latent]), []
-        for x in columns:
-            shares, places = prior @ network.tables[x], orders[x]
-            centred = places - shares @ places
-            means.append(network.tables[x] @ centred / np.sqrt(shares @ centred**2))
-        _, sizes, axes = np.linalg.svd(np.transpose(means) * np.sqrt(prior)[:, None])
-        orders[latent] = np.argsort(axes[0] @ means * upward(sizes[0] * axes[0]), stable=True)
+        orders[latent] = np.argsort(main_axis(network, latent, columns), stable=True)
     tables = {
         v: table[np.ix_(*(orders[u] for u in (*network.parents[v], v)))]
         for v, table in network.tables.items()

@@ -11,6 +11,7 @@ MOST_STATES_FOUND = 6
 MOST_CELLS = 1_024  # joint states of the latents in one test of an edge
 MOST_PARENTS = 5  # of a class: in larger tables one Newton step overshoots, and invents edges
 MOST_CLIQUE_CELLS = 4_096  # joint states of the latents in one step of exact inference
+MOST_TABLE_CELLS = 200_000  # in one test of an edge, with the observed columns' categories
 MOST_GRAPHS = 3_000  # scored to find how sure the edges are
 
 # The screen.
@@ -28,6 +29,10 @@ IMPURE = 4  # the factor by which the misfit must fall without it
 # The classes.
 RESTARTS = 8  # random starts of EM, for a latent of three or more states
 REFITS = 2  # of the network, between searches for the graph
+
+# Observed columns.
+ROWS_PER_PARAMETER = 100  # with fewer, a table that has an observed node may be logistic
+BY_VALUE = 4  # the lead in chi-square at which a column acts by its value among traits
 
 # The edges.
 WINDOW = 15  # a graph whose score is this far under the best is not followed up

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, overload
 
-import numpy as np
-import pandas as pd
-
-from lcd.data import Data, Missing, Table, encode
+from lcd.data import Data, Missing, Weights, encode
+from lcd.data.door import column_names, special_columns
 from lcd.graphs import Graph
+from lcd.graphs.knowledge import Edges, Tiers
+from lcd.latent.assumed import read_assumed
 from lcd.latent.constants import MAX_STATES
 from lcd.latent.model import LatentModel
 from lcd.latent.outcome import LatentResult
@@ -30,6 +30,12 @@ def discover_latents(
     clusters: Given = ...,
     *,
     kind: str | None = ...,
+    observed: Iterable[Name] = ...,
+    required: Edges = ...,
+    forbidden: Edges = ...,
+    tiers: Tiers = ...,
+    graph: Graph | str | Edges | None = ...,
+    weights: Weights = ...,
     counts: Name | None = ...,
     missing: Missing = ...,
     seed: int = ...,
@@ -46,6 +52,12 @@ def discover_latents(
     clusters: Given = ...,
     *,
     kind: str | None = ...,
+    observed: Iterable[Name] = ...,
+    required: Edges = ...,
+    forbidden: Edges = ...,
+    tiers: Tiers = ...,
+    graph: Graph | str | Edges | None = ...,
+    weights: Weights = ...,
     counts: Name | None = ...,
     missing: Missing = ...,
     seed: int = ...,
@@ -61,6 +73,12 @@ def discover_latents(
     clusters: Given = None,
     *,
     kind: str | None = None,
+    observed: Iterable[Name] = (),
+    required: Edges = (),
+    forbidden: Edges = (),
+    tiers: Tiers = (),
+    graph: Graph | str | Edges | None = None,
+    weights: Weights = None,
     counts: Name | None = None,
     missing: Missing = (),
     seed: int = 0,
@@ -88,10 +106,23 @@ def discover_latents(
     n_latents
         The number of latents. By default it is found.
     clusters
-        Each latent's name and two or more of its columns. Other columns are then ignored.
+        Each latent's name and two or more of its columns. Other columns are then ignored,
+        unless they are `observed`.
     kind
         ``"classes"`` for latents with a few states, as in the paper, or ``"traits"`` for
         continuous ones behind ordered answers. By default the data decide.
+    observed
+        Columns that are nodes of the graph themselves, such as age or a vote, and measure no
+        latent. One with more than 20 different numbers is taken as a measurement.
+    required, forbidden, tiers
+        What you know of the arrows, as for :func:`~lcd.ges`. They may name observed columns,
+        and latents by their names in `clusters` or as they are found. In `tiers`, ``...``
+        stands for every node not named: ``[["age"], ..., ["vote"]]``.
+    graph
+        A graph to fit, with no search: a :class:`~lcd.Graph`, pairs ``(cause, effect)``, or
+        text such as ``"age -> trust -> vote"``. A node that it leaves out has no edge.
+    weights
+        Survey weights: a column's name, or a number for each row. Only their ratios matter.
     counts
         The column of counts, if `data` is a frequency table.
     missing
@@ -105,7 +136,7 @@ def discover_latents(
     -------
     lcd.latent.LatentModel
         ``.clusters``, ``.unassigned``, ``.kind``, ``.graph`` and ``.edges``, with the fitted
-        tables, posteriors and measures of fit. For traits it is a
+        tables, posteriors, measures of fit and ``.effect``. For traits it is a
         :class:`lcd.latent.TraitModel`. ``"tensor-rank"`` fits no model, and returns a
         :class:`lcd.latent.LatentResult`.
 
@@ -127,11 +158,21 @@ def discover_latents(
     if kind == "traits" and (n_states is not None or method == "tensor-rank"):
         option = "method='tensor-rank'" if n_states is None else "n_states"
         raise ValueError(f"{option} asks for classes, but kind is 'traits'. Give only one.")
-    chosen = None if given is None else [column for xs in given.values() for column in xs]
-    table = encode(data, chosen, counts=counts, missing=missing)
-    if given is None and len(table.names) < 3:
+    columns = column_names(data)
+    assumed = read_assumed(columns, given, observed, required, forbidden, tiers, graph)
+    observed = assumed.observed
+    chosen = None if given is None else [*observed, *(x for xs in given.values() for x in xs)]
+    table = encode(
+        data, chosen, counts=counts, missing=missing, weights=weights, numbers=observed
+    )
+    if roles := [x for x in observed if x not in table.names]:
         raise ValueError(
-            f"A latent takes three columns, and the data have {len(table.names)}. Add more."
+            f"Column {listing(roles)} holds counts or weights. It cannot be observed."
+        )
+    if given is None and (m := len(table.names) - len(observed)) < 3:
+        besides = " that are not observed" * bool(observed)
+        raise ValueError(
+            f"A latent takes three columns{besides}, and the data have {m}. Add more."
         )
     taken = [latent for latent in given or () if latent in table.names]
     if taken:
@@ -140,8 +181,8 @@ def discover_latents(
         )
     ignored = {
         name: "not in the given clusters"
-        for name in _columns(data)
-        if name not in table.names and name != counts
+        for name in columns
+        if name not in table.names and name not in special_columns(data, counts, weights)
     }
     settings: dict[str, Any] = {
         "method": method,
@@ -149,7 +190,7 @@ def discover_latents(
         "n_latents": n_latents,
         "clusters": given,
     }
-    settings |= {"kind": kind, "missing": missing, "seed": seed}
+    settings |= {"kind": kind, "missing": missing, "seed": seed, **assumed._asdict()}
     source: dict[str, Any] = {
         "_table": table,
         "_method": discover_latents,
@@ -159,11 +200,16 @@ def discover_latents(
     if method == "likelihood":
         kind = kind if n_states is None else "classes"
         model, found = likelihood_method(
-            table, kind, n_states, n_latents, given, seed, progress
+            table, kind, n_states, n_latents, given, assumed, seed, progress
         )
         found["unassigned"] = _in_order(found["unassigned"] | ignored)
         return model(**found, **source)
 
+    asked = {"observed": observed, **assumed.named, "weights": table.squares is not None}
+    if extras := [name for name, value in asked.items() if value]:
+        raise ValueError(
+            f"method='tensor-rank' cannot take {extras[0]}. Use the default method."
+        )
     assert not isinstance(n_states, Mapping)
     table, graph = table.complete(), Graph()  # once, so that both algorithms see the same rows
     if given is None:
@@ -214,12 +260,6 @@ def _check_options(
             raise ValueError(
                 "Algorithm 1 cannot be told n_latents. Leave it out, or use the default method."
             )
-
-
-def _columns(data: Data) -> Iterable[Name]:
-    if isinstance(data, Table):
-        return data.names
-    return list(data) if isinstance(data, pd.DataFrame | Mapping) else range(np.shape(data)[1])
 
 
 def _in_order(reasons: Mapping[Name, str]) -> dict[Name, str]:

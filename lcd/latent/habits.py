@@ -1,13 +1,16 @@
 """Ways of answering, and of asking, that the model would mistake for causes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from numbers import Real
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from lcd.data import Table, warn
-from lcd.latent.constants import APART, FEWEST_CHILDREN, STICKY, STRAIGHT
+from lcd.latent.constants import APART, FEWEST_CHILDREN, SMALL, STICKY, STRAIGHT
+from lcd.latent.criteria import dispersion
+from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
 from lcd.names import listing, ordered
 
@@ -38,6 +41,23 @@ def warn_of_straight_lining(table: Table) -> None:
             "than the other rows would suggest. Such straight-lining makes false edges. Drop "
             "those rows and compare."
         )
+
+
+def warn_of_no_order(ordinal: Ordinal, observed: Iterable[int]) -> None:
+    """Among traits a column has one order, which may miss some of its associations."""
+    pairs = ordinal.pairs
+    for j in observed:
+        strip = pairs.covariance[pairs.cells[j]] @ block_diag(*ordinal.scores).T
+        left = ((pairs.contrasts[j].T @ strip) ** 2).sum(axis=0) - ordinal.pearson[j] ** 2
+        df, n = len(pairs.shares[j]) - 2, np.maximum(pairs.together[j], 1)
+        i = int((left - df / n).argmax())
+        if left[i] - df / n[i] > SMALL**2 and dispersion(n[i] * left[i], df) > 1:
+            name, other = pairs.table.names[j], pairs.table.names[i]
+            warn(
+                f"Among traits, the values of {name!r} must lie in one order, and that misses "
+                f"part of its association with {other!r}. Its edges and effects may be wrong. "
+                "Use kind='classes', or split it into yes-or-no columns."
+            )
 
 
 def _off_the_scale(table: Table) -> set[Hashable]:

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
 from lcd.data import Data, Missing, Table, code_rows, warn
-from lcd.graphs import Network
+from lcd.data.door import column_names
+from lcd.graphs import Graph, Network, consistent_extension
+from lcd.latent.classes import FINE
+from lcd.latent.comparison import Comparison, compare, refusals
 from lcd.latent.constants import SURE
 from lcd.latent.criteria import dispersion
+from lcd.latent.effect import Effect, Estimator, Summary, back_door, find_effect
 from lcd.latent.fit import FitMeasures, share_explained, two_way_misfit
+from lcd.latent.forms import features_of, full_forms
 from lcd.latent.outcome import LatentResult
 from lcd.latent.pairs import Pairs
-from lcd.names import Name
-from lcd.network import Inference
+from lcd.names import Name, listing
+from lcd.network import Errors, Inference, fit_network
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,7 +39,7 @@ class LatentModel(LatentResult):
     kind, why
         ``"classes"`` or ``"traits"``, and the reason in words.
     edges
-        A row for each pair of latents, the edges of ``graph`` first (``in_graph``).
+        A row for each pair of nodes, the edges of ``graph`` first (``in_graph``).
         ``strength`` is the probability that ``source`` and ``target`` are adjacent. It is the
         sum of ``forward`` (source -> target), ``backward``, and ``undirected``, which is the
         chance that the data cannot orient the edge. ``magnitude`` holds the target's other
@@ -41,6 +47,10 @@ class LatentModel(LatentResult):
         a change of the source's state shifts the target, in total variation. ``lower`` and
         ``upper`` are its 95% interval. ``unknown`` marks a pair with no edge for which the data
         do not rule one out. All of these take the clusters and the kind as right.
+    independences
+        What ``graph`` claims: for each pair with no edge, that ``first`` and ``second`` are
+        independent ``given`` some others. Each has a Wald test (``chi_square``, ``df``,
+        ``p_value``), and is ``refused`` if that fails at 1%, shared among the claims.
 
     Examples
     --------
@@ -59,13 +69,20 @@ class LatentModel(LatentResult):
     kind: str = field(kw_only=True)
     why: str = field(kw_only=True)
     edges: pd.DataFrame = field(kw_only=True)
+    independences: pd.DataFrame = field(kw_only=True)
     _fitted: Any = field(kw_only=True)
     _seen: Table = field(kw_only=True)
 
-    @property
+    @cached_property
     def network(self) -> Network:
-        """The latents and their columns as a Bayesian network, on one DAG of ``graph``."""
-        return self._fitted.network
+        """The nodes and the latents' columns as a Bayesian network, on one DAG of ``graph``."""
+        fitted = self._fitted.network
+        if not any(b in fitted.parents[a] for a, b in self.graph.directed_edges):
+            return fitted
+        dag = consistent_extension(self.graph)
+        parents = {v: dag.parents(v) for v in dag.nodes}
+        tables = {v: fitted.conditional(v, given) for v, given in parents.items()}
+        return Network(fitted.parents | parents, fitted.tables | tables, fitted.labels)
 
     @property
     def priors(self) -> dict[Name, pd.Series]:
@@ -78,19 +95,85 @@ class LatentModel(LatentResult):
     @property
     def tables(self) -> dict[Name, pd.DataFrame]:
         """P(answer | state) by latent, with a row per answer and a column per state."""
-        tables, network = {}, self._measured
-        for latent, columns in self.clusters.items():
-            rows = [(column, label) for column in columns for label in network.labels[column]]
-            index = pd.MultiIndex.from_tuples(rows, names=["column", "category"])
-            values = np.hstack([network.tables[column] for column in columns]).T
-            tables[latent] = pd.DataFrame(values, index).rename_axis(columns="state")
-        return tables
+        return self._by_answer(self._measured.tables.__getitem__)
+
+    @cached_property
+    def standard_errors(self) -> dict[Name, pd.DataFrame]:
+        """The standard error of each entry of ``tables``, which takes the graph as given."""
+        return self._by_answer(self._errors_of_table)
+
+    def effect(self, cause: Name, outcome: Name) -> Effect:
+        """What setting ``cause`` would do to ``outcome``, if the graph is right.
+
+        Each may be a latent, an observed column, or a column of a cluster.
+
+        Examples
+        --------
+        >>> from lcd import discover_latents
+        >>> from lcd.experiments.latent_models import latent_model
+        >>> data = latent_model("SM1", gap=0.5, shuffle=False).sample(5000)
+        >>> discover_latents(data).effect("L1", "L2").identified  # L1 -> L2, or L1 <- L2?
+        False
+        >>> discover_latents(data, required=[("L1", "L2")]).effect("L1", "L2").estimates.shape
+        (2, 2)
+        """
+        measured = [(v, x) for v, columns in self.clusters.items() for x in columns]
+        graph = self.graph
+        graph = Graph(graph.nodes, [*graph.directed_edges, *measured], graph.undirected_edges)
+        for name in (cause, outcome):
+            if name not in graph.nodes:
+                why = f" ({self.unassigned[name]})" if name in self.unassigned else ""
+                raise ValueError(
+                    f"{name!r} is not in the model{why}. Choose from "
+                    f"{listing([*self._nodes, *self._columns], 12)}, or list it in observed."
+                )
+        if cause == outcome:
+            raise ValueError(f"{cause!r} is both the cause and the outcome. Name two nodes.")
+        labels = self._labels(cause), self._labels(outcome)
+        estimate, covariance = self._estimators(cause, outcome)
+        return find_effect(graph, (cause, outcome), labels, estimate, covariance, self.n_rows)
+
+    def compare(self, other: LatentModel) -> Comparison:
+        """This model against one with another graph, on the same rows, clusters and kind.
+
+        With weights, the likelihoods are those of a sample of the effective size, so the
+        likelihood-ratio test is approximate. The tests in ``independences`` allow for weights.
+        """
+        return compare(self, other)
+
+    def rename(self, names: Mapping[Name, Name]) -> Self:
+        """The same model with new names for some latents, such as ``{"L1": "trust"}``."""
+        if unknown := [v for v in names if v not in self.clusters]:
+            raise ValueError(
+                f"There is no latent {listing(unknown)}; there are {listing(self.clusters)}."
+            )
+
+        def new(v: Name) -> Name:
+            return names.get(v, v)
+
+        taken = [*map(new, self.clusters), *self._table.names, *self.unassigned]
+        if twice := [v for v in names.values() if taken.count(v) > 1]:
+            raise ValueError(f"{twice[0]!r} would name two things. Choose another name.")
+        edges, claims = self.edges, self.independences
+        return replace(
+            self,
+            clusters={new(v): columns for v, columns in self.clusters.items()},
+            n_states={new(v): r for v, r in self.n_states.items()},
+            graph=self.graph.renamed(names),
+            edges=edges.assign(source=edges.source.map(new), target=edges.target.map(new)),
+            independences=claims.assign(
+                **{side: claims[side].map(new) for side in ("first", "second")},
+                given=[tuple(map(new, given)) for given in claims.given],
+            ),
+            _fitted=self._fitted_as(names),
+        )
 
     def posterior(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
         """P(state | all of a row's answers), with a column for each (latent, state).
 
         The rows may be those that the model was fitted to or new ones, and keep their order and
-        index. Answers may be missing. By default ``missing`` is what it was in the fit.
+        index. Answers may be missing, and so may a whole observed column. By default
+        ``missing`` is what it was in the fit.
         """
         codes, index = self._read(data, missing)
         states = [(v, state) for v, r in self.n_states.items() for state in range(r)]
@@ -122,10 +205,10 @@ class LatentModel(LatentResult):
     @cached_property
     def fit(self) -> FitMeasures:
         """Measures of fit."""
-        if not self.clusters:
+        if not self._nodes:
             return FitMeasures(0.0, 0, 0.0, 1.0, 0.0, {}, True)
         table, certainty = self._seen, {}
-        codes = table.codes[:, [table.index(column) for column in self._columns]]
+        codes = table.codes[:, [table.index(column) for column in self._used]]
         for (v, prior), posterior in zip(
             self.priors.items(), self._posteriors(codes), strict=True
         ):
@@ -152,7 +235,7 @@ class LatentModel(LatentResult):
     def associations(self) -> pd.DataFrame:
         """Cramér's V for each pair of columns, ordered by cluster, with the unassigned last."""
         table = self._seen
-        names = [*self._columns, *(name for name in table.names if name in self.unassigned)]
+        names = [*self._used, *(name for name in table.names if name in self.unassigned)]
         where, values = [table.index(name) for name in names], np.eye(len(names))
         if len(names) > 1:
             squares = Pairs(table).phi_squared / (
@@ -164,26 +247,76 @@ class LatentModel(LatentResult):
     @property
     def _measured(self) -> Network:
         """A network with the right priors and tables of columns."""
-        return self.network
+        return self._fitted.network
 
     @property
     def _fine(self) -> Network:
         """The same, with as many states as it takes to be exact."""
-        return self.network
+        return self._fitted.network
 
     def _posteriors(self, codes: np.ndarray) -> list[np.ndarray]:
-        found = Inference(self.network, self._columns, codes).posteriors(self.network.tables)
+        found = Inference(self._fine, self._used, codes).posteriors(self._fine.tables)
         return [found[v] for v in self.clusters]
 
     def _joint(self, a: Name, b: Name) -> np.ndarray:
-        """The joint distribution of two latents of ``_fine``, which may be the same one."""
-        return np.diag(self.network.marginal([a])) if a == b else self.network.marginal([a, b])
+        """The joint distribution of two nodes of ``_fine``, which may be the same one."""
+        return np.diag(self._fine.marginal([a])) if a == b else self._fine.marginal([a, b])
+
+    def _shown_by(self, node: Name, column: Name) -> np.ndarray:
+        """P(column | its node of ``_fine``)."""
+        return np.eye(self._fine.sizes[node]) if node == column else self._fine.tables[column]
+
+    def _by_answer(self, values_of: Callable[[Name], np.ndarray]) -> dict[Name, pd.DataFrame]:
+        tables, labels = {}, self._measured.labels
+        for latent, columns in self.clusters.items():
+            rows = [(column, label) for column in columns for label in labels[column]]
+            index = pd.MultiIndex.from_tuples(rows, names=["column", "category"])
+            values = np.hstack([values_of(column) for column in columns]).T
+            tables[latent] = pd.DataFrame(values, index).rename_axis(columns="state")
+        return tables
+
+    @cached_property
+    def _errors(self) -> Any:
+        return Errors(self._fine, self._seen, self._fitted.conditionals)
+
+    def _errors_of_table(self, column: Name) -> np.ndarray:
+        return self._errors.of_table(column)
+
+    def _labels(self, name: Name) -> Sequence[Hashable]:
+        return self._measured.labels[name]
+
+    def _estimators(self, cause: Name, outcome: Name) -> tuple[Estimator, Estimator]:
+        """An effect, and its covariance."""
+
+        def covariance(parents: Sequence[Name] | None, summary: Summary) -> np.ndarray:
+            return self._errors.covariance_of(
+                lambda network: summary(back_door(network, cause, outcome, parents)),
+                self._fine.ancestors([cause, outcome, *(parents or ())]),
+            )
+
+        return (
+            lambda parents, summary: summary(back_door(self._fine, cause, outcome, parents)),
+            covariance,
+        )
+
+    def _fitted_as(self, names: Mapping[Name, Name]) -> Any:
+        forms = {names.get(v, v): form for v, form in (self._fitted.conditionals or {}).items()}
+        return self._fitted._replace(network=self._fine.renamed(names), conditionals=forms)
+
+    def _nested_score(self, other: LatentModel) -> tuple[float, int]:
+        """The log-likelihood and parameters, in forms that nest as the two graphs do."""
+        fit = self._fitted
+        if fit.conditionals or other._fitted.conditionals:
+            features = features_of(fit.network, self._nodes, self._seen)
+            forms = full_forms(fit.network, features, self._nodes, 0)
+            fit = fit_network(fit.network, self._seen, FINE, forms)
+        return fit.log_likelihood, fit.n_parameters
 
     def _measures(self) -> tuple[float, int, dict[str, Any]]:
         """The log-likelihood, the number of parameters, and the measures of misfit."""
-        pairs = self._misfit[self._misfit[["first", "second"]].isin(self._columns).all(axis=1)]
+        pairs = self._misfit[self._misfit[["first", "second"]].isin(self._used).all(axis=1)]
         g2, apart, df = pairs[["G2", "apart", "df"]].sum()
-        margins = sum(self.network.sizes[column] - 1 for column in self._columns)
+        margins = sum(self._fine.sizes[column] - 1 for column in self._used)
         # The parameters are fitted to whole rows, so the pairs lose only about half as many df.
         spent = min(self._fitted.n_parameters - margins, df) / 2
         measures = {
@@ -194,9 +327,12 @@ class LatentModel(LatentResult):
         return self._fitted.log_likelihood, self._fitted.n_parameters, measures
 
     def _read(self, data: Data, missing: Missing | None) -> tuple[np.ndarray, pd.Index | None]:
-        labels = [self._measured.labels[column] for column in self._columns]
+        given = [*self._columns, *(x for x in self.observed if x in column_names(data))]
+        labels = [self._measured.labels[column] for column in given]
         missing = self._settings["missing"] if missing is None else missing
-        codes = code_rows(data, self._columns, labels, missing=missing)
+        found = code_rows(data, given, labels, missing=missing)
+        codes = np.full((len(found), len(self._used)), -1, found.dtype)
+        codes[:, [self._used.index(column) for column in given]] = found
         return codes, data.index if isinstance(data, pd.DataFrame) else None
 
     @cached_property
@@ -204,9 +340,18 @@ class LatentModel(LatentResult):
         return [column for columns in self.clusters.values() for column in columns]
 
     @cached_property
+    def _used(self) -> list[Name]:
+        return [*self._columns, *self.observed]
+
+    @cached_property
+    def _nodes(self) -> list[Name]:
+        return [*self.clusters, *self.observed]
+
+    @cached_property
     def _misfit(self) -> pd.DataFrame:
-        parent = {column: v for v, columns in self.clusters.items() for column in columns}
-        tables, joint = self._fine.tables, cache(self._joint)
+        parent = {x: v for v in self._nodes for x in self.clusters.get(v, [v])}
+        tables = {x: self._shown_by(v, x) for x, v in parent.items()}
+        joint = cache(self._joint)
 
         def fitted(x: Name, y: Name) -> np.ndarray | None:
             if x not in parent or y not in parent:
@@ -219,7 +364,9 @@ class LatentModel(LatentResult):
         if not self.clusters:
             return []
         verdict = "POOR FIT, so read the graph with care" if self.fit.poor else "fit"
-        return [f"{verdict}: {self.fit._indices()}", f"kind: {self.kind} ({self.why})"]
+        lines = [f"{verdict}: {self.fit._indices()}", f"kind: {self.kind} ({self.why})"]
+        weighted = f"weighted, to an effective sample size of {self._seen.total:,.0f}"
+        return [weighted] * (self._seen.squares is not None) + lines
 
     def _graph_lines(self) -> list[str]:
         lines, edges = [], self.edges
@@ -240,4 +387,6 @@ class LatentModel(LatentResult):
             if pairs:
                 more = f", and {len(pairs) - 10} more in .edges" * (len(pairs) > 10)
                 lines.append(f"{label}: {', '.join(pairs[:10])}{more}")
+        if any(self._settings[key] for key in ("graph", "required", "forbidden", "tiers")):
+            lines += refusals(self.independences)
         return lines

@@ -6,14 +6,17 @@ polychoric correlation of two columns is the correlation of their responses.
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Collection
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy.linalg import block_diag
 from scipy.special import eval_hermitenorm, factorial, ndtri
 
+from lcd.data.numbers import Range
 from lcd.latent.constants import FEW_SHARED
 from lcd.latent.pairs import Pairs
+from lcd.names import Name
 
 Order = tuple[int, ...]
 
@@ -31,7 +34,8 @@ class Ordinal:
         Each column's categories from low to high, the cuts between them, and each category's
         normal score: its mean response, standardised.
     pearson, polychoric : arrays (columns, columns)
-        The correlations of the answers' normal scores, and of the responses behind them.
+        The correlations of the answers' normal scores, and of the responses behind them, on the
+        rows that each pair shares.
     bounds : array (columns, columns)
         Whether a table is so empty in one corner that the correlation could be much larger.
     attenuation : array (columns)
@@ -41,12 +45,17 @@ class Ordinal:
         correlations do, but easy and hard items no longer look like different things.
     """
 
-    def __init__(self, pairs: Pairs) -> None:
-        self.orders = [np.array(order) for order in learn_orders(pairs)]
+    def __init__(self, pairs: Pairs, observed: Collection[Name] = ()) -> None:
+        self.orders = [np.array(order) for order in learn_orders(pairs, observed)]
         columns = list(zip(pairs.shares, self.orders, strict=True))
         self.thresholds = [_thresholds(shares[order]) for shares, order in columns]
         self.scores = scores = [_normal_scores(shares, order) for shares, order in columns]
-        self.pearson = pairs.between(scores) + np.eye(len(scores))
+        # Those who answer one column may spread more on another, as voters do on their party.
+        spread = block_diag(*scores)
+        margins = pairs.counts @ (block_diag(*map(np.ones_like, scores))).T
+        mean, square = (spread**p @ margins / np.maximum(pairs.together, 1e-9) for p in (1, 2))
+        widths = np.sqrt(np.maximum(square - mean**2, _LEAST_VARIANCE))
+        self.pearson = pairs.between(scores) / (widths * widths.T) + np.eye(len(scores))
 
         # Mehler's formula: Cov(f(X), g(Y)) is the sum over k of f_k g_k rho^k, where f_k is
         # f's coefficient on the k-th Hermite polynomial. We solve it for rho, by bisection.
@@ -80,14 +89,16 @@ class Ordinal:
             self.matrix = mended / np.sqrt(np.outer(mended.diagonal(), mended.diagonal()))
 
 
-def learn_orders(pairs: Pairs) -> list[Order]:
+def learn_orders(pairs: Pairs, observed: Collection[Name] = ()) -> list[Order]:
     """Each column's order: the one that best predicts the columns that it goes with.
 
     The labels' own order is free, and so is the one that most columns with these labels seem
     to have. Any other must overcome odds of one to the number of orders. The evidence for an
-    order counts up to double, by the share of those columns that seem to have it.
+    order counts up to double, by the share of those columns that seem to have it. The
+    ``observed`` columns are no guide: schooling is ordered, though it rises and falls with age.
     """
-    labels, scores = pairs.table.labels, _leading_scores(pairs)
+    guides = np.array([name not in observed for name in pairs.table.names])
+    labels, scores = pairs.table.labels, _leading_scores(pairs, guides)
     votes: dict[object, Counter[Order]] = defaultdict(Counter)
     for its_labels, score in zip(labels, scores, strict=True):
         votes[its_labels][_order_of(score)] += 1
@@ -98,10 +109,10 @@ def learn_orders(pairs: Pairs) -> list[Order]:
 
     for turn in range(3):  # the first among the free orders alone
         orders = []
-        for j, pull in enumerate(_pulls(pairs, scores)):
+        for j, pull in enumerate(_pulls(pairs, scores, guides)):
             shares = pairs.shares[j]
             price = dict.fromkeys(free[j], 0.0)
-            if turn:
+            if turn and not isinstance(labels[j][0], Range):
                 price.setdefault(_order_of(pull / shares), 2 * math.lgamma(len(shares) + 1))
             worth = {}
             for order, cost in price.items():
@@ -120,10 +131,10 @@ def learn_orders(pairs: Pairs) -> list[Order]:
     return orders
 
 
-def _pulls(pairs: Pairs, scores: list[np.ndarray]) -> list[np.ndarray]:
+def _pulls(pairs: Pairs, scores: list[np.ndarray], guides: np.ndarray) -> list[np.ndarray]:
     """Each category's covariance with a standardised sum of the related columns."""
     among, pulls = pairs.between(scores) + np.eye(len(scores)), []
-    with_each = pairs.covariance @ block_diag(*scores).T
+    with_each = pairs.covariance @ block_diag(*scores).T * guides
     for cells, contrasts in zip(pairs.cells, pairs.contrasts, strict=True):
         strip = contrasts.T @ with_each[cells]
         weights = (_main_axis(strip, (strip**2).sum(axis=0)) @ strip) ** 3
@@ -137,7 +148,7 @@ def _main_axis(strip: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(strip * weights @ strip.T)[1][:, -1]
 
 
-def _leading_scores(pairs: Pairs) -> list[np.ndarray]:
+def _leading_scores(pairs: Pairs, guides: np.ndarray) -> list[np.ndarray]:
     """The scoring of each column that correlates most with its closest columns.
 
     Equal weights would let a habit of giving extreme answers, which ties every column a little
@@ -145,7 +156,9 @@ def _leading_scores(pairs: Pairs) -> list[np.ndarray]:
     """
     return [
         contrasts
-        @ _main_axis(pairs.matrix[pairs.owner == j], pairs.phi_squared[j, pairs.owner])
+        @ _main_axis(
+            pairs.matrix[pairs.owner == j], (pairs.phi_squared[j] * guides)[pairs.owner]
+        )
         for j, contrasts in enumerate(pairs.contrasts)
     ]
 

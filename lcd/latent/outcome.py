@@ -32,7 +32,7 @@ class Stability(Result):
         For each pair of columns, the share of resamples that put them in one cluster. The
         diagonal is the share that put the column in any cluster.
     edges
-        For each pair of latents, the share with an edge (``adjacent``), which is the sum of
+        For each pair of nodes, the share with an edge (``adjacent``), which is the sum of
         ``forward`` (first -> second), ``backward`` and ``undirected``. A resample's latent
         stands for one of ours if it has most of that latent's columns, and not of another's.
     n_latents
@@ -74,7 +74,8 @@ class LatentResult(Result):
     n_states
         Each latent's number of states.
     graph
-        The CPDAG among the latents.
+        The CPDAG among the latents and the ``observed`` columns, with any further arrows that
+        prior knowledge implies.
     n_rows
         The number of rows used.
     """
@@ -87,6 +88,11 @@ class LatentResult(Result):
     _table: Table
     _method: Callable[..., LatentResult]
     _settings: Mapping[str, Any]
+
+    @property
+    def observed(self) -> tuple[Name, ...]:
+        """The columns that are nodes of ``graph``."""
+        return tuple(v for v in self.graph.nodes if v not in self.clusters)
 
     def bootstrap(
         self,
@@ -137,14 +143,14 @@ class LatentResult(Result):
             for columns in clusters.values():
                 where = [names.index(column) for column in columns]
                 together[np.ix_(where, where)] += 1
-            ours = _match(self.clusters, clusters)
+            ours = _match(self.clusters, clusters) | {v: v for v in self.observed}
             for mark, edges in (("->", graph.directed_edges), ("--", graph.undirected_edges)):
                 marks.update(
                     (ours[a], mark, ours[b]) for a, b in edges if {a, b} <= ours.keys()
                 )
 
         rows = []
-        for a, b in combinations(self.clusters, 2):
+        for a, b in combinations([*self.clusters, *self.observed], 2):
             kinds = [
                 marks[a, "->", b],
                 marks[b, "->", a],
@@ -167,10 +173,12 @@ class LatentResult(Result):
         lines = [f"{number} in {self.n_rows:,} rows", *self._heading()]
         for name, columns in self.clusters.items():
             lines.append(f"{name} ({self._describe(name)}): {', '.join(map(str, columns))}")
+        if self.observed:
+            lines.append(f"observed: {', '.join(map(str, self.observed))}")
         for reason in dict.fromkeys(self.unassigned.values()):
             left = [str(column) for column, why in self.unassigned.items() if why == reason]
             lines.append(f"unassigned ({reason}): {', '.join(left)}")
-        return "\n  ".join(lines + (self._graph_lines() if k > 1 else []))
+        return "\n  ".join(lines + (self._graph_lines() if k + len(self.observed) > 1 else []))
 
     def _heading(self) -> list[str]:
         return []

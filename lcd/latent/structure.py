@@ -14,14 +14,24 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+from scipy.special import expit
 
+from lcd.graphs import Graph, apply_meek_rules
 from lcd.graphs.bit_graph import BitGraph, equivalence_class, members
 from lcd.graphs.gains import Gains
 from lcd.graphs.greedy import BACKWARD, FORWARD, Phase, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.network import cliques
 from lcd.graphs.operators import Move
-from lcd.latent.constants import MOST_CLIQUE_CELLS, MOST_GRAPHS, PATIENCE, SMALL, SURE, WINDOW
+from lcd.latent.constants import (
+    LEVEL,
+    MOST_CLIQUE_CELLS,
+    MOST_GRAPHS,
+    PATIENCE,
+    SMALL,
+    SURE,
+    WINDOW,
+)
 from lcd.latent.criteria import price_of_edge
 from lcd.names import Name
 
@@ -31,6 +41,10 @@ EDGE_COLUMNS = {
     **dict.fromkeys(["strength", "forward", "backward", "undirected"], float),
     **{"magnitude": float, "lower": float, "upper": float, "unknown": bool},
 }
+CLAIM_COLUMNS = {
+    **dict.fromkeys(["first", "second", "given"], object),
+    **{"chi_square": float, "df": int, "p_value": float, "refused": bool},
+}
 TOO_DENSE = (
     "The latent graph is too dense for exact inference, so the fitted network leaves out its "
     "weakest edges. The graph itself keeps them."
@@ -38,71 +52,108 @@ TOO_DENSE = (
 
 
 class Evidence(Protocol):
-    """What the data say of latents x and y, given some others. NaN if they cannot say."""
+    """What the data say of nodes x and y, given some others. NaN if they cannot say."""
 
     def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
         """Wald's chi-square against independence, and its degrees of freedom."""
+
+    def p_value(self, x: int, y: int, given: Sequence[int]) -> float:
+        """That test's p-value, which allows for its being the best of several."""
 
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
         """The magnitude of an edge from x to y, and its 95% interval."""
 
 
 class Structure(NamedTuple):
-    """The best class of graphs, and the chance of each mark between each pair of latents.
+    """The best class of graphs, and the chance of each mark between each pair of nodes.
 
-    ``chances[x, y]`` is for no edge, x -> y, x <- y and x -- y.
+    ``graph`` has the arrows that knowledge adds to the class. ``chances[x, y]`` is for no edge,
+    x -> y, x <- y and x -- y.
     """
 
-    cpdag: BitGraph
+    graph: BitGraph
     chances: np.ndarray
 
     @property
     def dag(self) -> Dag:
-        return {y: tuple(members(xs)) for y, xs in (self.cpdag.extension() or {}).items()}
+        """The one member on which the class is fitted, whatever is known of its arrows."""
+        return member_of(class_of(member_of(self.graph)))
+
+
+def member_of(graph: BitGraph) -> Dag:
+    return {y: tuple(members(xs)) for y, xs in (graph.extension() or {}).items()}
 
 
 def find_structure(
-    evidence: Evidence, k: int, n: int, progress: bool | None, widely: bool = True
+    evidence: Evidence,
+    knowledge: Knowledge,
+    n: float,
+    progress: bool | None,
+    widely: bool = True,
 ) -> Structure:
     """GES, and then ``widely`` the classes around its answer (Madigan and Raftery 1994).
 
     The best classes are followed up first. A mark's chance goes by the best class that has it.
     """
+    nodes = knowledge.nodes
+    place = {name: v for v, name in enumerate(nodes)}
 
     @cache
-    def gain(x: Any, y: Any, given: Any) -> float:
-        chi_square, df = evidence.test(x, y, given)
-        return (chi_square - price_of_edge(n, df)) / 2
+    def gain(x: Name, y: Name, given: Sequence[Name]) -> float:
+        return _worth(evidence.test(place[x], place[y], [place[v] for v in given]), n)
 
-    gains = Gains(range(k), gain)
-    found = greedy_search_by_gain(range(k), gain, progress=progress).graph
-    arcs = found.to_adjacency().to_numpy(bool)
-    start = BitGraph.from_arcs([sum(1 << x for x in range(k) if arcs[x, y]) for y in range(k)])
+    def oriented(cpdag: BitGraph) -> BitGraph:
+        return (
+            BitGraph.of(knowledge.graph(cpdag), nodes) if knowledge.constrains_edges else cpdag
+        )
 
-    scores = _classes_around(start, gains) if widely else {start: 0.0}
-    best = np.full((k, k, 4), -np.inf)
+    found = greedy_search_by_gain(nodes, gain, knowledge=knowledge, progress=progress)
+    start = class_of(member_of(BitGraph.of(found.dag, nodes)))
+    scores = _classes_around(start, Gains(nodes, gain), knowledge) if widely else {start: 0.0}
+    best = np.full((len(nodes), len(nodes), 4), -np.inf)
     for graph, score in scores.items():
-        best = np.maximum(best, np.where(_marks(graph), score, -np.inf))
-    weights = np.exp(best - best.max())
-    return Structure(max(scores, key=scores.__getitem__), weights / weights.sum(2)[..., None])
+        best = np.maximum(best, np.where(_marks(oriented(graph)), score, -np.inf))
+    weights, winner = np.exp(best - best.max()), max(scores, key=scores.__getitem__)
+    return Structure(oriented(winner), weights / weights.sum(2)[..., None])
 
 
-def _classes_around(start: BitGraph, gains: Gains) -> dict[BitGraph, float]:
+def given_structure(
+    evidence: Evidence, graph: Graph, nodes: Sequence[Name], n: float
+) -> Structure:
+    """The user's graph, with each edge's chance if the rest of that graph is right."""
+    whole = Graph(nodes, graph.directed_edges, graph.undirected_edges)
+    bits = BitGraph.of(apply_meek_rules(whole), nodes)
+    dag, marks, chances = member_of(bits), _marks(bits), np.zeros((len(nodes), len(nodes), 1))
+    for x, y in combinations(dag, 2):
+        worth = _worth(evidence.test(x, y, [v for v in dag[y] if v != x]), n)
+        chances[x, y] = chances[y, x] = expit(np.nan_to_num(worth))
+    marks[..., 3] |= marks[..., 0]  # an edge that the graph lacks has no direction
+    return Structure(bits, np.dstack([1 - chances, chances * marks[..., 1:]]))
+
+
+def _worth(test: tuple[float, int], n: float) -> float:
+    return (test[0] - price_of_edge(n, test[1])) / 2
+
+
+def _classes_around(
+    start: BitGraph, gains: Gains, knowledge: Knowledge
+) -> dict[BitGraph, float]:
     """Scores of the classes that Insert and Delete reach, following up the best first.
 
     An Insert that closes a triangle may allow a Delete that gains, and the two together turn
     some arrows round. So a Delete that gains is made at once, and from any class but the best
     only such Inserts are tried.
     """
-    scores, queue, free = {start: 0.0}, [(0.0, start)], Knowledge(gains.nodes)
+    scores, queue = {start: 0.0}, [(0.0, start)]
 
     def moves(phase: Phase, graph: BitGraph, into: Iterable[int], loss: float) -> list[Move]:
-        listed = (move for y in into for move in phase.moves(graph, y, gains, free))
+        listed = (move for y in into for move in phase.moves(graph, y, gains, knowledge))
         return sorted(move for move in listed if move.loss < loss)
 
     def make(phase: Phase, graph: BitGraph, move: Move) -> None:
         pdag = phase.apply(graph, move)
-        if pdag and (other := equivalence_class(pdag.extension() or {})) not in scores:
+        other = equivalence_class(pdag.extension() or {}) if pdag else graph
+        if other not in scores and knowledge.member(other) is not None:
             scores[other] = scores[graph] - move.loss
             heapq.heappush(queue, (-scores[other], other))
             changed = [
@@ -138,8 +189,8 @@ def _marks(graph: BitGraph) -> np.ndarray:
 
 
 def edge_table(structure: Structure, evidence: Evidence, names: Sequence[Name]) -> pd.DataFrame:
-    """A row for each pair of latents, as ``LatentModel.edges`` describes it."""
-    cpdag, dag, rows = structure.cpdag, structure.dag, []
+    """A row for each pair of nodes, as ``LatentModel.edges`` describes it."""
+    cpdag, dag, rows = structure.graph, member_of(structure.graph), []
     for x, y in combinations(dag, 2):
         joined = x in dag[y]
         if not joined:
@@ -159,6 +210,25 @@ def edge_table(structure: Structure, evidence: Evidence, names: Sequence[Name]) 
     return frame.iloc[order].reset_index(drop=True)
 
 
+def claims_table(
+    structure: Structure, evidence: Evidence, names: Sequence[Name]
+) -> pd.DataFrame:
+    """A test of each missing edge, as ``LatentModel.independences`` describes it."""
+    dag = member_of(structure.graph)
+    claims = [(x, y, dag[y]) for x, y in combinations(dag, 2) if x not in dag[y]]
+    rows = []
+    for x, y, given in claims:
+        p_value, claim = (
+            evidence.p_value(x, y, given),
+            (names[x], names[y], tuple(names[v] for v in given)),
+        )
+        rows.append(
+            (*claim, *evidence.test(x, y, given), p_value, p_value < LEVEL / len(claims))
+        )
+    frame = pd.DataFrame(rows, columns=list(CLAIM_COLUMNS)).astype(CLAIM_COLUMNS)
+    return frame.sort_values("p_value", kind="stable", ignore_index=True)
+
+
 def class_of(dag: Dag) -> BitGraph:
     return equivalence_class({y: sum(1 << x for x in xs) for y, xs in dag.items()})
 
@@ -171,12 +241,17 @@ def heaviest_tree(weights: np.ndarray) -> Dag:
 
 
 def thinned(dag: Dag, sizes: Sequence[int], ties: np.ndarray) -> Dag:
-    """The DAG without as many of its weakest edges as exact inference needs gone."""
+    """The DAG without as many of its weakest edges as exact inference needs gone.
+
+    ``sizes`` are the latents'. The observed nodes, which come after them, cost nothing.
+    """
+    size: dict[Any, int] = dict(enumerate(sizes))
     while True:
-        size: dict[Any, int] = dict(enumerate(sizes))
-        steps = cliques([(*xs, y) for y, xs in dag.items()], size).values()
-        if max(math.prod(size[v] for v in step) for step in steps) <= MOST_CLIQUE_CELLS:
+        steps = cliques([[v for v in (*xs, y) if v in size] for y, xs in dag.items()], size)
+        if all(
+            math.prod(size[v] for v in step) <= MOST_CLIQUE_CELLS for step in steps.values()
+        ):
             return dag
-        edges = [(x, y) for y, xs in dag.items() for x in xs if len(xs) > 1]
+        edges = [(x, y) for y, xs in dag.items() for x in xs if len(xs) > 1 and x in size]
         x, y = min(edges, key=lambda edge: ties[edge])
         dag = dag | {y: tuple(v for v in dag[y] if v != x)}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,15 @@ import pandas as pd
 
 from lcd.data import Data, Missing, warn
 from lcd.graphs import Network
+from lcd.graphs.bit_graph import BitGraph
 from lcd.latent.criteria import dispersion
+from lcd.latent.effect import Estimator, Summary
 from lcd.latent.fit import share_explained
 from lcd.latent.model import LatentModel
-from lcd.latent.structure import TOO_DENSE, thinned
-from lcd.latent.traits import GRID, SLICES
+from lcd.latent.structure import TOO_DENSE, member_of, thinned
+from lcd.latent.trait_effect import THIRDS, linear_back_door
+from lcd.latent.trait_errors import TraitErrors
+from lcd.latent.traits import GRID, SLICES, Traits
 from lcd.names import Name
 from lcd.network import Inference
 
@@ -27,7 +32,8 @@ class TraitModel(LatentModel):
     """A :class:`LatentModel` whose latents are standard normal traits, linear in their parents.
 
     A trait rises with the later labels of most of its columns. Its three *states* are its
-    lowest, middle and highest thirds: ``priors``, ``tables`` and ``posterior`` describe those.
+    lowest, middle and highest thirds: ``priors``, ``tables`` and ``posterior`` describe those,
+    and ``tables`` lists the answers as in ``orders``.
 
     Examples
     --------
@@ -42,23 +48,15 @@ class TraitModel(LatentModel):
     @property
     def loadings(self) -> pd.DataFrame:
         """The correlation of each column's response with its trait, and 0 for the others."""
-        fitted, latents = self._fitted, list(self.clusters)
-        values = np.eye(len(latents))[fitted.labels] * fitted.loadings[:, None] + 0.0
-        return pd.DataFrame(values, list(fitted.table.names), latents).loc[self._columns]
-
-    @property
-    def tables(self) -> dict[Name, pd.DataFrame]:
-        """P(answer | third of the trait) by latent, with the answers as in ``orders``."""
-        rows = {
-            v: [(x, a) for x in xs for a in self.orders[x]] for v, xs in self.clusters.items()
-        }
-        return {v: table.loc[rows[v]] for v, table in super().tables.items()}
+        fitted, nodes = self._fitted, self._nodes
+        values = np.eye(len(nodes))[fitted.labels] * fitted.loadings[:, None] + 0.0
+        frame = pd.DataFrame(values, list(fitted.table.names), nodes)
+        return frame.loc[self._columns, list(self.clusters)]
 
     @property
     def correlations(self) -> pd.DataFrame:
-        """The traits' correlations under the graph, free of measurement error."""
-        latents = list(self.clusters)
-        return pd.DataFrame(self._fitted.between, latents, latents, copy=True)
+        """The nodes' correlations under the graph, free of measurement error."""
+        return pd.DataFrame(self._fitted.between, self._nodes, self._nodes, copy=True)
 
     @cached_property
     def orders(self) -> dict[Name, tuple[Any, ...]]:
@@ -83,26 +81,70 @@ class TraitModel(LatentModel):
         Slices lose some of a trait's independences, so it fits worse than the model itself.
         If it would be too large for exact inference it leaves out the weakest edges, and warns.
         """
-        fitted = self._fitted
-        dag = thinned(fitted.dag, list(self.n_states.values()), np.abs(fitted.between))
-        if dag != fitted.dag:
+        fitted, whole = self._fitted, member_of(BitGraph.of(self.graph, self._nodes))
+        sizes = [len(self._labels(v)) for v in self._nodes]
+        dag = thinned(whole, sizes, np.abs(fitted.between))
+        if dag != whole:
             warn(TOO_DENSE)
-        return fitted.network(dag, list(self.clusters), SLICES)
+        return fitted.network(dag, self._nodes, SLICES)
 
     @cached_property
     def _measured(self) -> Network:  # type: ignore[override]
-        return self._fitted.network(
-            dict.fromkeys(self._fitted.dag, ()), list(self.clusters), SLICES
-        )
+        return self._fitted.network(dict.fromkeys(self._fitted.dag, ()), self._nodes, SLICES)
 
     @cached_property
     def _fine(self) -> Network:  # type: ignore[override]
         apart = dict.fromkeys(self._fitted.dag, ())
-        return self._fitted.network(apart, list(self.clusters), np.arange(len(GRID)))
+        return self._fitted.network(apart, self._traits, np.arange(len(GRID)))
+
+    @cached_property
+    def _traits(self) -> list[Name]:
+        """The nodes of ``_fine``, in which an observed column has a trait behind it."""
+        return [*self.clusters, *(frozenset([x]) for x in self.observed)]
+
+    def _shown_by(self, node: Name, column: Name) -> np.ndarray:
+        return self._fine.tables[column]
+
+    def _by_answer(self, values_of: Callable[[Name], np.ndarray]) -> dict[Name, pd.DataFrame]:
+        rows = {
+            v: [(x, a) for x in xs for a in self.orders[x]] for v, xs in self.clusters.items()
+        }
+        return {v: table.loc[rows[v]] for v, table in super()._by_answer(values_of).items()}
+
+    @cached_property
+    def _errors(self) -> Any:  # type: ignore[override]
+        return TraitErrors(self._fitted)
+
+    def _errors_of_table(self, column: Name) -> np.ndarray:
+        covariance = self._estimators(self._measured.parents[column][0], column)[1]
+        variances = covariance((), lambda joint: 3 * joint).diagonal()
+        return np.sqrt(np.abs(variances)).reshape(3, -1)
+
+    def _labels(self, name: Name) -> Sequence[Hashable]:
+        return THIRDS if name in self.clusters else self._measured.labels[name]
+
+    def _estimators(self, cause: Name, outcome: Name) -> tuple[Estimator, Estimator]:
+        columns = [j for j, x in enumerate(self._fitted.table.names) if x in (cause, outcome)]
+
+        def estimate(
+            parents: Sequence[Name] | None, summary: Summary, traits: Traits = self._fitted
+        ) -> np.ndarray:
+            return summary(linear_back_door(traits, self._nodes, cause, outcome, parents))
+
+        return estimate, lambda parents, summary: self._errors.covariance_of(
+            partial(estimate, parents, summary), columns
+        )
+
+    def _fitted_as(self, names: Mapping[Name, Name]) -> Any:
+        return self._fitted  # it knows the traits by number
+
+    def _nested_score(self, other: LatentModel) -> tuple[float, int]:
+        return self.fit.log_likelihood, self.fit.n_parameters
 
     def _joint(self, a: Name, b: Name) -> np.ndarray:
-        place = list(self.clusters).index
-        prior, r = self._fine.tables[a], self._fitted.between[place(a), place(b)]
+        i, j, stretch = self._nodes.index(a), self._nodes.index(b), self._fitted.stretch
+        prior = self._fine.tables[self._traits[i]]
+        r = np.clip(self._fitted.between[i, j] * stretch[i] * stretch[j], -1, 1)
         chances = np.exp(-((GRID - r * GRID[:, None]) ** 2) / (2 * (1 - r**2) + 1e-3))
         return prior[:, None] * chances / chances.sum(axis=1, keepdims=True)
 
@@ -115,12 +157,12 @@ class TraitModel(LatentModel):
         By expectation propagation (Minka 2001): a trait's own answers count exactly, and reach
         the other traits as the Gaussian factor with the same effect on its mean and variance.
         """
-        k, prior = len(self.clusters), np.linalg.inv(self._fitted.between)
+        k, prior = len(self._nodes), np.linalg.inv(self._fitted.between)
         found = np.empty((len(codes), k, functions.shape[1]))
         for first in range(0, len(codes), _CHUNK):
-            inference = Inference(self._fine, self._columns, codes[first : first + _CHUNK])
+            inference = Inference(self._fine, self._used, codes[first : first + _CHUNK])
             evidence = inference.evidence(self._fine.tables)[0]
-            own = np.array([evidence[v] for v in self.clusters]).transpose(2, 0, 1)
+            own = np.array([evidence[v] for v in self._traits]).transpose(2, 0, 1)
             precision, pull = np.zeros((2, len(own), k))
             for _ in range(_SWEEPS):
                 covariance = np.linalg.inv(prior + precision[:, None] * np.eye(k))
@@ -136,15 +178,14 @@ class TraitModel(LatentModel):
                 precision = np.maximum(1 / spread - rest, 0)
                 pull = mean * (precision + rest) - rest_pull
             found[first : first + _CHUNK] = belief @ functions
-        return found
+        return found[:, : len(self.clusters)]
 
     def _measures(self) -> tuple[float, int, dict[str, Any]]:
         fitted, n = self._fitted, self._seen.total
         seen, implied, pairs = fitted.seen, fitted.implied, fitted.ordinal.pairs
         m, logdet = len(seen), np.linalg.slogdet(seen)[1]
-        cost = np.linalg.slogdet(implied)[1] + np.linalg.solve(implied, seen).trace()
         n_pairs = (np.count_nonzero(pairs.together) - m) / 2
-        chi_square, df = n * (cost - logdet - m), max(n_pairs - fitted.n_parameters, 0)
+        chi_square, df = fitted.chi_square, max(n_pairs - fitted.n_parameters, 0)
         errors = ((seen - implied) ** 2 / np.outer(pairs.answered, pairs.answered)).sum() / 2
         whole = n * (pairs.overlap * (seen - np.eye(m)) ** 2).sum() / 2
         measures = {
@@ -154,8 +195,7 @@ class TraitModel(LatentModel):
             "rmsea": float(np.sqrt(max(chi_square - df, 0) / (n * max(df, 1)))),
             "cfi": share_explained(chi_square, -n * logdet, df, n_pairs),
         }
-        value = float(-n * (cost + m * np.log(2 * np.pi)) / 2)
-        return value, fitted.n_parameters + m, measures
+        return fitted.log_likelihood, fitted.n_parameters + m, measures
 
     def _heading(self) -> list[str]:
         labels = self._measured.labels
@@ -167,6 +207,8 @@ class TraitModel(LatentModel):
         ]
         if len(lines) > 3:
             lines = [f"learned the order of the labels in {len(learned)} columns: see .orders"]
+        if by_value := [str(self._fitted.table.names[j]) for j in self._fitted.by_value]:
+            lines.append(f"acting by value, and not through a response: {', '.join(by_value)}")
         return super()._heading() + lines
 
     def _describe(self, latent: Name) -> str:

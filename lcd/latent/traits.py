@@ -5,7 +5,7 @@ correlations of the answers' normal scores, as they would be if each were linear
 response.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +14,6 @@ from scipy.special import ndtr, ndtri
 
 from lcd.data import Table
 from lcd.graphs import Network
-from lcd.latent.constants import FEW_SHARED
-from lcd.latent.criteria import price_of_edge
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import upward
 from lcd.latent.structure import Dag
@@ -36,6 +34,8 @@ class Traits:
     """A fit, in which column i measures trait ``labels[i]`` and the traits follow ``dag``.
 
     ``slopes`` are the loadings of the normal scores, and ``between`` the traits' correlations.
+    A trait with one column is an observed node. It is that column's response or, for the
+    columns ``by_value``, its normal score.
     """
 
     ordinal: Ordinal
@@ -44,10 +44,16 @@ class Traits:
     slopes: np.ndarray
     between: np.ndarray
     converged: bool
+    by_value: tuple[int, ...] = ()
 
     @property
     def table(self) -> Table:
         return self.ordinal.pairs.table
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Whether each column is a node."""
+        return np.bincount(self.labels)[self.labels] == 1
 
     @cached_property
     def loadings(self) -> np.ndarray:
@@ -55,11 +61,36 @@ class Traits:
         most = np.sqrt(1 - _LEAST_NOISE)
         return np.clip(self.slopes / self.ordinal.attenuation, -most, most)
 
+    @property
+    def covariances(self) -> np.ndarray:
+        """What the columns owe to their traits."""
+        return np.outer(self.slopes, self.slopes) * self.between[self.labels][:, self.labels]
+
     @cached_property
     def implied(self) -> np.ndarray:
         """The model's correlations among the columns."""
-        shared = np.outer(self.slopes, self.slopes) * self.between[self.labels][:, self.labels]
-        return shared + np.diag(1 - self.slopes**2)
+        return self.covariances + np.diag(1 - self.slopes**2)
+
+    @cached_property
+    def chi_square(self) -> float:
+        """The likelihood ratio against a model in which every correlation is free."""
+        ratio = np.linalg.solve(self.implied, self.seen)
+        return self.ordinal.pairs.n * (ratio.trace() - np.linalg.slogdet(ratio)[1] - len(ratio))
+
+    @property
+    def log_likelihood(self) -> float:
+        """The Gaussian log-likelihood of the columns' correlations."""
+        free = np.linalg.slogdet(2 * np.pi * np.e * self.ordinal.matrix)[1]
+        return float(-(self.ordinal.pairs.n * free + self.chi_square) / 2)
+
+    @cached_property
+    def stretch(self) -> np.ndarray:
+        """What turns each node's correlations into its response's: 1, but for ``by_value``."""
+        stretch, own = np.ones(len(self.between)), list(self.by_value)
+        stretch[self.labels[own]] = (
+            self.ordinal.pairs.answered**0.5 / self.ordinal.attenuation
+        )[own]
+        return stretch
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -68,7 +99,7 @@ class Traits:
     @property
     def n_parameters(self) -> int:
         """The loadings and the edges."""
-        return len(self.labels) + sum(map(len, self.dag.values()))
+        return int((~self.observed).sum()) + sum(map(len, self.dag.values()))
 
     def tables(self) -> list[np.ndarray]:
         """Each column's chance of each category, at each value of ``GRID``."""
@@ -84,27 +115,39 @@ class Traits:
         """A discrete network, whose state s gathers the values of ``GRID`` with ``slices`` s.
 
         A parent acts through its slice's mean, and its spread in the slice counts as noise.
+        A node that has its column's name gets that column's categories for states.
         """
-        member = np.eye(slices.max() + 1)[slices].T
-        within = member * WEIGHTS / (member @ WEIGHTS)[:, None]
-        means, table = within @ GRID, self.table
-        spread = max(1 - (member @ WEIGHTS) @ means**2, 0)
+        table, fine = self.table, self.tables()
+        members = [
+            fine[table.index(v)].T if v in table.names else np.eye(slices.max() + 1)[slices].T
+            for v in names
+        ]
+        within = [member * WEIGHTS / (member @ WEIGHTS)[:, None] for member in members]
+        means = [shares @ GRID for shares in within]
+        spread = np.array(
+            [
+                1 - member @ WEIGHTS @ mean**2
+                for member, mean in zip(members, means, strict=True)
+            ]
+        ).clip(0)
         tables: dict[Name, np.ndarray] = {}
         parents: dict[Name, list[Name]] = {}
         for y, xs in dag.items():
-            weights, noise = _regression(self.between, y, list(xs))
-            centre = sum(np.ix_(*np.outer(weights, means)), np.zeros(()))[..., None]
-            below = ndtr((_WALLS - centre) / np.sqrt(noise + spread * weights @ weights))
-            tables[names[y]], parents[names[y]] = (
-                np.diff(below) @ member.T,
-                [names[x] for x in xs],
-            )
-        for column, a, fine in zip(table.names, self.labels, self.tables(), strict=True):
-            tables[column], parents[column] = within @ fine, [names[a]]
+            weights, noise = regression(self.between, y, list(xs))
+            pulls = (weight * means[x] for weight, x in zip(weights, xs, strict=True))
+            centre = sum(np.ix_(*pulls), np.zeros(()))[..., None]
+            below = ndtr((_WALLS - centre) / np.sqrt(noise + spread[list(xs)] @ weights**2))
+            tables[names[y]] = np.diff(below) @ members[y].T
+            parents[names[y]] = [names[x] for x in xs]
+        for column, a, chances in zip(table.names, self.labels, fine, strict=True):
+            if column not in tables:
+                tables[column], parents[column] = within[a] @ chances, [names[a]]
         return Network(parents, tables, dict(zip(table.names, table.labels, strict=True)))
 
 
-def fit_traits(ordinal: Ordinal, labels: np.ndarray, dag: Dag | None = None) -> Traits:
+def fit_traits(
+    ordinal: Ordinal, labels: np.ndarray, dag: Dag | None = None, by_value: tuple[int, ...] = ()
+) -> Traits:
     """Maximise the Gaussian likelihood by EM (Rubin and Thayer 1982).
 
     Without a DAG the traits' correlations are free.
@@ -112,6 +155,9 @@ def fit_traits(ordinal: Ordinal, labels: np.ndarray, dag: Dag | None = None) -> 
     k, n = labels.max() + 1, ordinal.pairs.n
     member, everything = np.eye(k)[labels], {y: tuple(range(y)) for y in range(k)}
     seen, slopes, between = ordinal.matrix, _first_slopes(ordinal, member), np.eye(k)
+    # An observed node's slope is known: only coarseness and gaps part it from its column.
+    observed, known = np.bincount(labels)[labels] == 1, ordinal.attenuation.copy()
+    known[list(by_value)] = np.sqrt(ordinal.pairs.answered[list(by_value)])
     noise, converged = 1 - slopes**2, False
     for _ in range(_MOST_STEPS):
         # E step: the traits' expected products with the columns, and with each other.
@@ -123,7 +169,7 @@ def fit_traits(ordinal: Ordinal, labels: np.ndarray, dag: Dag | None = None) -> 
         scale = np.sqrt(products.diagonal())
         products /= np.outer(scale, scale)
         before = np.append(slopes, between)
-        slopes = (cross / scale * member).sum(axis=1)
+        slopes = np.where(observed, known, (cross / scale * member).sum(axis=1))
         slopes = slopes.clip(-np.sqrt(1 - _LEAST_NOISE), np.sqrt(1 - _LEAST_NOISE))
         noise, between = 1 - slopes**2, products if dag is None else _under(dag, products)
         seen = _filled(ordinal, np.outer(slopes, slopes) * between[labels][:, labels])
@@ -132,7 +178,7 @@ def fit_traits(ordinal: Ordinal, labels: np.ndarray, dag: Dag | None = None) -> 
     signs = np.array([upward(slopes[own]) for own in member.T > 0])
     between = between * np.outer(signs, signs)
     return Traits(
-        ordinal, labels, dag or everything, slopes * signs[labels], between, converged
+        ordinal, labels, dag or everything, slopes * signs[labels], between, converged, by_value
     )
 
 
@@ -165,64 +211,22 @@ def _filled(ordinal: Ordinal, implied: np.ndarray) -> np.ndarray:
     return overlap * ordinal.matrix + (1 - overlap) * implied
 
 
-def _regression(between: np.ndarray, y: int, xs: list[int]) -> tuple[np.ndarray, float]:
+def regression(between: np.ndarray, y: int, xs: list[int]) -> tuple[np.ndarray, float]:
     weights = np.linalg.solve(between[np.ix_(xs, xs)], between[xs, y])
     return weights, between[y, y] - weights @ between[xs, y]
 
 
 def _under(dag: Dag, products: np.ndarray) -> np.ndarray:
     """The correlations of a linear DAG that was fitted to these."""
-    inverse = np.zeros_like(products)
-    for y, xs in dag.items():
-        weights, noise = _regression(products, y, list(xs))
-        residual = np.zeros(len(products))
-        residual[[y, *xs]] = 1, *-weights
+    return linear_dag(dag, {y: regression(products, y, list(xs)) for y, xs in dag.items()})
+
+
+def linear_dag(dag: Dag, fits: Mapping[int, tuple[np.ndarray, float]]) -> np.ndarray:
+    """The correlations that follow from each node's weights and the variance of its noise."""
+    inverse = np.zeros((len(dag), len(dag)))
+    for y, (weights, noise) in fits.items():
+        residual = np.zeros(len(dag))
+        residual[[y, *dag[y]]] = 1, *-weights
         inverse += np.outer(residual, residual) / noise
     covariance = np.linalg.inv(inverse)
     return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
-
-
-class TraitEvidence:
-    """Partial correlations of traits, with standard errors that allow for their measurement."""
-
-    def __init__(self, free: Traits) -> None:
-        self.between, k, m = free.between, len(free.between), len(free.labels)
-        first, second = np.triu_indices(k, 1)
-        self._place = np.zeros((k, k), dtype=int)
-        self._place[first, second] = self._place[second, first] = np.arange(len(first))
-
-        # Each parameter moves the implied matrix by uv' + vu': a correlation, a slope, a noise.
-        member, pairs = np.eye(k)[free.labels], free.ordinal.pairs
-        spread, unit = member * free.slopes[:, None], np.eye(m)
-        u = np.hstack([spread[:, first], unit, unit])
-        v = np.hstack([spread[:, second], (spread @ free.between)[:, free.labels], unit / 2])
-        precision = np.linalg.inv(free.implied)
-        mixed = u.T @ precision @ v
-        information = (u.T @ precision @ u) * (v.T @ precision @ v) + mixed * mixed.T
-        covariance = np.linalg.inv(pairs.n * information + 1e-6 * np.eye(len(information)))
-        shared = member.T @ pairs.overlap @ member / np.outer(*[member.sum(axis=0)] * 2)
-        self._shared, self._price = np.maximum(shared, np.eye(k)), price_of_edge(pairs.n, 1)
-        wider = 1 / np.sqrt(shared[first, second] + 1e-9)
-        self._covariance = covariance[: len(first), : len(first)] * np.outer(wider, wider)
-
-    def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
-        z, error = self._fisher(x, y, given)
-        # A test that missing rows have blunted may find an edge, but cannot vouch for none.
-        blunt = self._shared[np.ix_(*[[x, y, *given]] * 2)].min() < FEW_SHARED
-        return np.nan if blunt and (z / error) ** 2 < self._price else (z / error) ** 2, 1
-
-    def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
-        z, error = self._fisher(x, y, given)
-        return np.tanh(z), np.tanh(z - 1.96 * error), np.tanh(z + 1.96 * error)
-
-    def _fisher(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float]:
-        """Fisher's z of the partial correlation, and its standard error by the delta method."""
-        among = np.array([x, y, *given])
-        precision = np.linalg.inv(self.between[among[:, None], among])
-        a, b = precision[:2] / np.sqrt(precision.diagonal()[:2, None])
-        r = -a[1] / b[1]
-        slope = a[:, None] * (b + r * a) + b[:, None] * (a + r * b)
-        np.fill_diagonal(slope, 0)
-        place, slope = self._place[among[:, None], among].ravel(), slope.ravel() / 2
-        variance = slope @ self._covariance[place[:, None], place] @ slope
-        return np.arctanh(r), np.sqrt(variance) / (1 - r**2)

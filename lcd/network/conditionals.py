@@ -5,11 +5,15 @@ needs to know which it is.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from scipy.special import log_softmax
 
 TINY = 1e-12  # no probability is exactly zero, from where EM could never move it
+_RIDGE = 1e-3  # keeps a log-odds finite when some answer is never given
+_MOST_STEPS, _TOLERANCE = 50, 1e-7  # of Newton's method
 
 
 class Conditional(Protocol):
@@ -38,3 +42,67 @@ class FreeTable:
     def basis(self, shape: tuple[int, ...]) -> np.ndarray:
         cells = np.eye(math.prod(shape)).reshape(-1, shape[-1], *shape)
         return cells[:, 1:].reshape(-1, *shape)
+
+
+class Logistic:
+    """Log-odds that add over the parents: log P(y | x) = a(y) + Σ f(x_i)' B_i g(y) + constant.
+
+    ``features`` has a matrix (states, features) for each parent, f, and the node's last, g.
+    With an indicator for each state but the first, this is multinomial logistic regression.
+    With one score for each of the node's states it is *ordered*: the adjacent-category model
+    (Agresti 2013, section 8.3).
+    """
+
+    def __init__(self, features: Sequence[np.ndarray]) -> None:
+        self.features = [*parents, own] = list(features)
+        states = np.indices([len(f) for f in parents]).reshape(len(parents), -1)
+        self._x = np.hstack(
+            [np.ones((states.shape[1], 1)), *map(np.ndarray.__getitem__, parents, states)]
+        )
+        # A parameter multiplies column ``_of_x`` of x by column ``_of_y`` of y.
+        k, (p, q) = len(own), (self._x.shape[1] - 1, own.shape[1])
+        self._y = np.hstack([np.eye(k)[:, 1:], own])
+        self._of_x = np.r_[np.zeros(k - 1, int), np.repeat(1 + np.arange(p), q)]
+        self._of_y = np.r_[np.arange(k - 1), np.tile(k - 1 + np.arange(q), p)]
+        self._last = np.zeros(len(self._of_x))  # where Newton's method starts the next time
+
+    def fit(self, counts: np.ndarray) -> np.ndarray:
+        flat = counts.reshape(len(self._x), -1)
+        seen = flat.any(axis=1)
+        x, flat, theta = self._x[seen], flat[seen], self._last
+        totals, y = flat.sum(axis=1, keepdims=True), self._y[:, self._of_y]
+
+        def value(theta: np.ndarray) -> float:
+            return float((flat * self._logs(x, theta)).sum() - _RIDGE * theta @ theta / 2)
+
+        for _ in range(_MOST_STEPS):
+            chances = np.exp(self._logs(x, theta))
+            gradient = ((x.T @ (flat - totals * chances))[self._of_x] * y.T).sum(axis=1)
+            means = x[:, self._of_x] * (chances @ y) * np.sqrt(totals)
+            information = _RIDGE * np.eye(len(theta)) - means.T @ means
+            for weights, at in zip((totals * chances).T, y, strict=True):
+                products = (x.T * weights @ x)[np.ix_(self._of_x, self._of_x)]
+                information += products * np.outer(at, at)
+            step = np.linalg.solve(information, gradient - _RIDGE * theta)
+            gain, before = step @ information @ step, value(theta)
+            while (
+                gain > 1 and value(theta + step) < before
+            ):  # far from the top it can overshoot
+                step /= 2
+            theta = theta + step
+            if gain**2 < _TOLERANCE:  # the next step would gain about this much
+                break
+        self._last = theta
+        return np.exp(self._logs(self._x, theta)).reshape(counts.shape)
+
+    def n_parameters(self, shape: tuple[int, ...]) -> int:
+        return len(self._of_x)
+
+    def basis(self, shape: tuple[int, ...]) -> np.ndarray:
+        products = self._x.T[self._of_x, :, None] * self._y.T[self._of_y, None]
+        return products.reshape(-1, *shape)
+
+    def _logs(self, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        weights = np.zeros((x.shape[1], self._y.shape[1]))
+        weights[self._of_x, self._of_y] = theta
+        return log_softmax(x @ (weights @ self._y.T), axis=1)

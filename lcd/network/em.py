@@ -21,6 +21,7 @@ class Fit(NamedTuple):
     log_likelihood: float
     n_parameters: int
     converged: bool
+    conditionals: Mapping[Name, Conditional] | None = None
 
     def bic(self, n: float) -> float:
         return float(-2 * self.log_likelihood + self.n_parameters * np.log(n))
@@ -71,4 +72,4 @@ def fit_network(
             break
     network = Network(start.parents, unpack(current), start.labels)
     value = float(inference.log_likelihoods(network.tables) @ counts)
-    return Fit(network, value, free, small_gains == 2)
+    return Fit(network, value, free, small_gains == 2, conditionals)

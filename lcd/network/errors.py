@@ -15,6 +15,8 @@ from lcd.names import Name
 from lcd.network.conditionals import Conditional, FreeTable
 from lcd.network.inference import Inference
 
+Function = Callable[[Network], np.ndarray]
+
 Z = 1.96  # standard errors to each side of a 95% interval
 STEP = 1e-5  # of a numerical derivative
 _CHUNK = 2_000  # rows at a time
@@ -28,6 +30,10 @@ class Errors:
     ----------
     information, covariance : arrays (parameters, parameters)
         A, and the estimates' covariance. Node v has the parameters ``places[v]``.
+    gradient : array (parameters)
+        The sum of the scores, which is zero at a maximum.
+    slopes : dict of arrays (parameters of the node, *its table)
+        The derivatives of each table's logarithms.
     """
 
     def __init__(
@@ -35,23 +41,26 @@ class Errors:
         network: Network,
         table: Table,
         conditionals: Mapping[Name, Conditional] | None = None,
+        ridge: float = _RIDGE,
     ) -> None:
         self.network, self.table = network, table
-        self._slopes: dict[Name, np.ndarray] = {}  # of each table's logarithms
+        self.slopes: dict[Name, np.ndarray] = {}
         self.places, size = dict[Name, np.ndarray](), 0
         for v, chances in network.tables.items():
             basis = (conditionals or {}).get(v, FreeTable()).basis(chances.shape)
-            self._slopes[v] = basis - (basis * chances).sum(axis=-1, keepdims=True)
+            self.slopes[v] = basis - (basis * chances).sum(axis=-1, keepdims=True)
             self.places[v], size = size + np.arange(len(basis)), size + len(basis)
         self.information, spread = np.zeros((2, size, size))
+        self.gradient = np.zeros(size)
         for rows, scores in self.scores():
+            self.gradient += scores @ table.counts[rows]
             self.information += (scaled := scores * np.sqrt(table.counts[rows])) @ scaled.T
             if table.squares is not None:
                 spread += scores * table.squares[rows] @ scores.T
-        ridge = _RIDGE * np.eye(size)
-        self.inverse = self.covariance = np.linalg.inv(self.information + ridge)
+        prior = ridge * np.eye(size)
+        self.inverse = self.covariance = np.linalg.inv(self.information + prior)
         if table.squares is not None:
-            self.covariance = self.inverse @ (spread + ridge) @ self.inverse
+            self.covariance = self.inverse @ (spread + prior) @ self.inverse
 
     def scores(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Some rows at a time, their scores as (parameters, rows).
@@ -60,34 +69,33 @@ class Errors:
         """
         network, table = self.network, self.table
         for first in range(0, len(table.codes), _CHUNK):
-            rows, parts = slice(first, first + _CHUNK), []
+            rows = slice(first, first + _CHUNK)
             inference = Inference(network, table.names, table.codes[rows])
-            families = inference.family_posteriors(network.tables)
-            for v, slopes in self._slopes.items():
-                if v in families:
-                    joint = families[v]
-                else:
-                    parent = families[network.parents[v][0]]
-                    given = table.codes[rows, table.index(v)] == np.c_[: network.sizes[v]]
-                    joint = parent.reshape(-1, *parent.shape[-2:]).sum(axis=0)[:, None] * given
-                parts.append(np.tensordot(slopes, joint, slopes.ndim - 1))
-            yield rows, np.vstack(parts)
+            cells = inference.family_posteriors(network.tables)
+            parts = [
+                cells[v] @ slopes.reshape(-1, cells[v].shape[1]).T
+                for v, slopes in self.slopes.items()
+            ]
+            yield rows, np.hstack(parts).T
 
     def of_table(self, node: Name) -> np.ndarray:
         """The standard error of each entry of a node's table."""
-        return self._spread(self._slopes[node] * self.network.tables[node], self.places[node])
+        slopes, places = self.slopes[node] * self.network.tables[node], self.places[node]
+        pulled = np.tensordot(self.covariance[np.ix_(places, places)], slopes, 1)
+        return np.sqrt(np.abs((slopes * pulled).sum(axis=0)))
 
-    def of(
-        self, function: Callable[[Network], np.ndarray], nodes: Iterable[Name]
-    ) -> np.ndarray:
-        """The standard errors of a function of the tables of ``nodes``, by the delta method."""
+    def of(self, function: Function, nodes: Iterable[Name]) -> np.ndarray:
+        """The standard errors of a function of the tables of ``nodes``."""
+        variances = self.covariance_of(function, nodes).diagonal()
+        return np.sqrt(np.abs(variances)).reshape(np.shape(function(self.network)))
+
+    def covariance_of(self, function: Function, nodes: Iterable[Name]) -> np.ndarray:
+        """The covariance of the same, flattened, by the delta method."""
         nodes, value, slopes = list(nodes), function(self.network), []
         for v in nodes:
-            for slope in self._slopes[v]:
+            for slope in self.slopes[v]:
                 moved = self.network.with_table(v, self.network.tables[v] * (1 + STEP * slope))
                 slopes.append((function(moved) - value) / STEP)
-        return self._spread(np.array(slopes), np.concatenate([self.places[v] for v in nodes]))
-
-    def _spread(self, slopes: np.ndarray, places: np.ndarray) -> np.ndarray:
-        pulled = np.tensordot(self.covariance[np.ix_(places, places)], slopes, 1)
-        return np.sqrt(np.maximum((slopes * pulled).sum(axis=0), 0))
+        places = np.concatenate([self.places[v] for v in nodes])
+        flat = np.reshape(slopes, (len(places), np.size(value)))
+        return flat.T @ self.covariance[np.ix_(places, places)] @ flat

@@ -1,0 +1,149 @@
+"""Two graphs on the same rows: which fits better, and what each claims that the data refuse."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from lcd.graphs import Graph, consistent_extension, d_separated
+from lcd.graphs.equivalence import topological_order
+from lcd.names import Name
+from lcd.result import Result
+
+if TYPE_CHECKING:
+    from lcd.latent.model import LatentModel
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    """What :meth:`LatentModel.compare` returns. Its two models are ``first`` and ``second``.
+
+    Attributes
+    ----------
+    table
+        Each model's ``edges``, ``log_likelihood``, ``n_parameters`` and ``bic``.
+    preferred
+        The one with the lower BIC, or None if the graphs are equivalent.
+    likelihood_ratio, df, p_value
+        The test of the sparser graph against the denser. All three are None unless the sparser
+        makes every claim that the denser makes, and more.
+    refused
+        The rows of either model's ``independences`` that the data refuse, with a column
+        ``model``.
+    """
+
+    table: pd.DataFrame
+    preferred: str | None
+    likelihood_ratio: float | None
+    df: int | None
+    p_value: float | None
+    refused: pd.DataFrame
+    n_rows: int
+
+    def __repr__(self) -> str:
+        lines = [self.table.to_string(float_format="{:,.1f}".format)]
+        if self.preferred is None:
+            lines.append("The graphs are equivalent: no data can tell them apart.")
+        else:
+            lead = self.table.bic.max() - self.table.bic.min()
+            lines.append(f"BIC prefers the {self.preferred}, by {lead:,.1f}.")
+            lines.append(
+                "Neither graph contains the other, so there is no likelihood-ratio test."
+                if self.p_value is None
+                else f"Likelihood ratio {self.likelihood_ratio:,.1f} on {self.df} df, "
+                f"p = {self.p_value:.2g}."
+            )
+        for model, claims in self.refused.groupby("model"):
+            lines += [f"{model}: {line}" for line in refusals(claims)]
+        return "\n".join(lines)
+
+
+def compare(first: LatentModel, second: LatentModel) -> Comparison:
+    names = _same_latents(first, second)
+    models, graphs = (
+        {"first": first, "second": second},
+        [first.graph, second.graph.renamed(names)],
+    )
+    rows = [
+        (
+            len(model.graph.skeleton),
+            model.fit.log_likelihood,
+            model.fit.n_parameters,
+            model.fit.bic,
+        )
+        for model in models.values()
+    ]
+    table = pd.DataFrame(rows, list(models), ["edges", "log_likelihood", "n_parameters", "bic"])
+    claims = {key: model.independences for key, model in models.items()}
+    refused = pd.concat(claims, names=["model"]).reset_index("model").query("refused")
+    nested = [contains(*graphs), contains(*graphs[::-1])]
+    ratio = df = p_value = None
+    if nested[0] != nested[1]:
+        dense, sparse = (first, second) if nested[0] else (second, first)
+        (high, more), (low, fewer) = dense._nested_score(sparse), sparse._nested_score(dense)
+        ratio, df = max(2 * (high - low), 0.0), more - fewer
+        p_value = float(chdtrc(df, ratio))
+    preferred = None if all(nested) else str(table.bic.idxmin())
+    return Comparison(
+        table, preferred, ratio, df, p_value, refused.reset_index(drop=True), first.n_rows
+    )
+
+
+def _same_latents(first: LatentModel, second: LatentModel) -> dict[Name, Name]:
+    """The first's name for each latent of the second. Refuses models that do not compare."""
+    ours = {columns: v for v, columns in first.clusters.items()}
+    names = {v: ours.get(columns) for v, columns in getattr(second, "clusters", {}).items()}
+    checks = {
+        "kind": lambda: first.kind == getattr(second, "kind", None),
+        "clusters": lambda: len(names) == len(ours) and None not in names.values(),
+        "observed columns": lambda: first.observed == second.observed,
+        "n_states": lambda: all(
+            first.n_states[names[v]] == r for v, r in second.n_states.items()
+        ),
+        "rows and weights": lambda: _same_rows(first, second),
+    }
+    for what, same in checks.items():
+        if not same():
+            raise ValueError(
+                f"The two models differ in their {what}, so their likelihoods do not compare. "
+                "Fit them with the same data and options, but for the graph."
+            )
+    return names
+
+
+def _same_rows(first: LatentModel, second: LatentModel) -> bool:
+    a, b = (model._seen.select(first._used) for model in (first, second))
+    a, b = (table.rows((table.codes >= 0).sum(axis=1) > 0) for table in (a, b))
+    return np.array_equal(a.codes, b.codes) and np.allclose(a.counts, b.counts)
+
+
+def refusals(claims: pd.DataFrame) -> list[str]:
+    """A line for each independence that the data refuse."""
+    return [
+        f"the data refuse that {claim.first} and {claim.second} are independent"
+        + f" given {', '.join(map(str, claim.given))}" * bool(claim.given)
+        + f" (chi-square {claim.chi_square:,.1f} on {claim.df} df)"
+        for claim in claims[claims.refused].itertuples()
+    ]
+
+
+def contains(dense: Graph, sparse: Graph) -> bool:
+    """Whether ``sparse`` claims every independence that ``dense`` claims.
+
+    Examples
+    --------
+    >>> contains(Graph.parse("A -> B -> C"), Graph.parse("A <- B, C"))
+    True
+    >>> contains(Graph.parse("A -> B -> C"), Graph.parse("A -> B <- C"))
+    False
+    """
+    dag = consistent_extension(dense)
+    return all(
+        dag.adjacent(a, b) or d_separated(sparse, a, b, dag.parents(b))
+        for a, b in combinations(topological_order(dag), 2)
+    )

@@ -1,0 +1,88 @@
+"""Which form each table takes, when observed columns share a graph with latent classes.
+
+A free table grows with the product of its parents' categories, and a logistic one with their
+sum. An ordered one spends a single parameter on a parent, however many categories it has.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from scipy.special import xlogy
+
+from lcd.data import Table
+from lcd.data.column import as_number
+from lcd.data.numbers import Range
+from lcd.graphs import Network
+from lcd.latent.constants import ROWS_PER_PARAMETER
+from lcd.latent.pairs import upward
+from lcd.names import Name
+from lcd.network import Conditional, FreeTable, Inference, Logistic
+
+#: For each node, the features (states, features) by which it may enter, the fullest first.
+Features = dict[Name, list[np.ndarray]]
+
+
+def main_axis(network: Network, latent: Name, columns: Sequence[Name]) -> np.ndarray:
+    """A score for each state of a latent, which rises with the later labels of its columns."""
+    prior, means = network.marginal([latent]), []
+    for x in columns:
+        shares, places = prior @ network.tables[x], np.arange(network.sizes[x])
+        centred = places - shares @ places
+        means.append(network.tables[x] @ centred / np.sqrt(shares @ centred**2))
+    _, sizes, axes = np.linalg.svd(np.transpose(means) * np.sqrt(prior)[:, None])
+    return axes[0] @ means * upward(sizes[0] * axes[0])
+
+
+def features_of(network: Network, nodes: Sequence[Name], table: Table) -> Features:
+    """Indicators of a node's states, or one score. A measurement has a curve for indicators."""
+    found = {}
+    for v in nodes:
+        labels, numbers = network.labels[v], [as_number(x) for x in network.labels[v]]
+        places = np.linspace(-1, 1, len(labels))
+        if v not in table.names:
+            own = [x for x in table.names if x not in nodes and network.parents.get(x) == (v,)]
+            score = main_axis(network, v, own)
+        else:
+            score = places if None in numbers else np.array(numbers)
+        score = (score - score.mean()) / (score.std() + 1e-300)
+        curved = isinstance(labels[0], Range)
+        full = np.c_[score, places**2] if curved else np.eye(len(labels))[:, 1:]
+        found[v] = [full] if len(labels) == 2 else [full[:, : len(labels) - 1], score[:, None]]
+    return found
+
+
+def full_forms(
+    network: Network, features: Features, observed: Collection[Name], n: float
+) -> dict[Name, Conditional]:
+    """A logistic form for each table with an observed node that n rows cannot leave free."""
+    return {
+        v: Logistic([features[u][0] for u in family])
+        for v in features
+        if v in network.tables
+        and (family := (*network.parents[v], v))[1:]
+        and any(u in observed for u in family)
+        and n < ROWS_PER_PARAMETER * FreeTable().n_parameters(network.tables[v].shape)
+    }
+
+
+def best_forms(
+    network: Network, features: Features, table: Table, nodes: Collection[Name]
+) -> Mapping[Name, Conditional]:
+    """For these nodes' tables, the form that AIC prefers on the network's expected counts."""
+    inference = Inference(network, table.names, table.codes)
+    expected, found = inference.expect(network.tables, table.counts)[1], {}
+    for v in nodes:
+        family, counts = (*network.parents[v], v), expected[v]
+
+        def aic(form: Conditional, counts: np.ndarray = counts) -> float:
+            return form.n_parameters(counts.shape) - xlogy(counts, form.fit(counts)).sum()
+
+        best, least = Logistic([features[u][0] for u in family]), math.inf
+        for axis, u in enumerate(family):
+            for own in features[u]:
+                trial = Logistic([*best.features[:axis], own, *best.features[axis + 1 :]])
+                if (cost := aic(trial)) < least:
+                    best, least = trial, cost
+        found[v] = FreeTable() if aic(FreeTable()) < least else best
+    return found
