@@ -3,7 +3,8 @@
     python benchmarks/effects.py [recovery] [bias]
 
 ``recovery`` names the observed columns and nothing else. It counts exact graphs, and how often
-the 95% intervals hold the planted value. ``bias`` repeats one model, beside classifying first.
+the 95% intervals hold the planted value, also when the causal order is given (``ordered``).
+``bias`` repeats one model, beside classifying first.
 """
 
 import sys
@@ -22,6 +23,7 @@ from lcd.experiments.latent_metrics import match_latents
 from lcd.experiments.latent_models import latent_model, random_dag
 from lcd.experiments.trait_models import trait_model
 from lcd.graphs import cpdag
+from lcd.graphs.equivalence import topological_order
 
 CONFOUNDED, OBSERVED = Graph.parse("z -> L1 -> L2 -> y, z -> y"), ["z", "y"]
 KINDS, CASES = ["classes", "traits"], ["confounded", "random", "weighted"]
@@ -113,7 +115,12 @@ def recover(kind, case, seed):
         row["classify_first"] = int(ges(classified, **options).graph.renamed(names) == true)
     if found.kind == kind and set(found.n_states.values()) == {2 if kind == "classes" else 3}:
         row["measured"] = 1
-        for name, held in intervals(truth, found).items():
+        # With the causal order known, every effect is identified.
+        ours = {planted: v for v, planted in names.items()}
+        tiers = [[ours.get(v, v)] for v in topological_order(truth.structure)]
+        told = discover_latents(data, observed=OBSERVED, tiers=tiers, **options)
+        both = intervals(truth, found) | {"ordered": intervals(truth, told)["identified"]}
+        for name, held in both.items():
             row |= {name: len(held), f"{name}_held": sum(held)}
     return row
 
