@@ -27,11 +27,11 @@ from lcd.graphs.equivalence import topological_order
 
 CONFOUNDED, OBSERVED = Graph.parse("z -> L1 -> L2 -> y, z -> y"), ["z", "y"]
 KINDS, CASES = ["classes", "traits"], ["confounded", "random", "weighted"]
-ROWS, RUNS, SAMPLES = 5_000, 200, 1_000
+ROWS, RUNS, SAMPLES = 5_000, 100, 1_000
 
 
 def plant(kind, case, rng):
-    """A random DAG has three latents and the two observed nodes, and each edge with chance 0.4."""
+    """A random DAG has three latents and two observed nodes, and each edge with chance 0.4."""
     while True:
         dag = CONFOUNDED
         if case == "random":
@@ -45,7 +45,7 @@ def plant(kind, case, rng):
 
 
 def unequal_sample(truth, rng):
-    """The outcome, the cause and an item change a person's chance of being asked, up to 12-fold."""
+    """The outcome, the cause and an item change the chance of being asked, up to 12-fold."""
     people = truth.sample(20 * ROWS, rng)
     chance = (1 + 2 * people.y) * (2 - people.z) * (1 + (people.X1 == 1)) / 12
     return people.assign(weight=1 / chance)[rng.random(len(people)) < chance].head(ROWS)
@@ -120,13 +120,15 @@ def recover(kind, case, seed):
         tiers = [[ours.get(v, v)] for v in topological_order(truth.structure)]
         told = discover_latents(data, observed=OBSERVED, tiers=tiers, **options)
         both = intervals(truth, found) | {"ordered": intervals(truth, told)["identified"]}
+        if not row["exact"]:
+            both["on_wrong_graph"] = both.pop("identified")
         for name, held in both.items():
             row |= {name: len(held), f"{name}_held": sum(held)}
     return row
 
 
 def errors_of_effect(kind, seed):
-    """In the change of P(y = 1) from L2's first state to its last, each adjusted for L1 or z."""
+    """In the change of P(y = 1) from L2's first state to its last."""
     warnings.simplefilter("ignore", DataWarning)
     truth = plant(kind, "confounded", np.random.default_rng(0))
     data, true = truth.sample(ROWS, seed), true_effect(truth, "L2", "y")[:, 1]

@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 
 import lcd
-from lcd.cli.arguments import FIGURES, METHOD_OPTIONS, parser
+from lcd.cli.arguments import FIGURES, METHOD_OPTIONS, names_in, parser
+from lcd.cli.latent import run_latent
 from lcd.cli.report import to_json
 from lcd.data.files import check_no_stray_line, read_table
 from lcd.data.table import check_known
@@ -24,6 +25,9 @@ FLAGS = {
     "drop the columns": "--drop",
     "declare it as missing": "--missing",
     "name it as the counts": "--counts",
+    "give them as weights": "--weights",
+    "list it in observed": "--observed",
+    "give it in clusters": "--cluster",
 }
 
 
@@ -33,9 +37,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", lcd.DataWarning)
-            result = _run(args)
-            if args.figure:
-                result.plot().savefig(args.figure, dpi=200, bbox_inches="tight")
+            figures = [args.figure, getattr(args, "effect_figure", None)]
+            for path in filter(None, figures):
+                _check_figure(path)
+            results = _run(args)
+            for path, result in zip(figures, results, strict=False):
+                if path:
+                    result.plot().savefig(path, dpi=200, bbox_inches="tight")
     except (ValueError, OSError) as error:
         print(f"lcd: error: {_one_line(error)}", file=sys.stderr)
         return 2
@@ -45,29 +53,35 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes = list(dict.fromkeys(_one_line(warning.message) for warning in caught))
     for note in notes:
         print(f"lcd: warning: {note}", file=sys.stderr)
-    print(to_json(args, result, notes) if args.json else result)
+    print(to_json(args, results, notes) if args.json else "\n\n".join(map(repr, results)))
     return 0
 
 
-def _run(args: Namespace) -> Any:
-    if args.figure and args.figure.suffix.lower() not in FIGURES:
+def _check_figure(path: Path) -> None:
+    if path.suffix.lower() not in FIGURES:
         raise ValueError(f"The name of the figure must end in one of {', '.join(FIGURES)}.")
-    if args.figure and not args.figure.parent.is_dir():
-        raise ValueError(f"There is no folder {args.figure.parent} for the figure.")
+    if not path.parent.is_dir():
+        raise ValueError(f"There is no folder {path.parent} for the figure.")
+
+
+def _run(args: Namespace) -> list[Any]:
+    """The method's result, and then the answers to any questions put to it."""
     options = {name: getattr(args, name) for name in METHOD_OPTIONS if name in args}
     options = {name: value for name, value in options.items() if value is not None}
     table = _load(args.file, args, is_source=False)
-    if args.command == "latent":
-        return lcd.discover_latents(table, method=args.method, **options)
     if "tiers" in options:
-        options["tiers"] = [_names(tier, table) for tier in options["tiers"]]
+        options["tiers"] = [... if t == ["..."] else names_in(t, table) for t in args.tiers]
+    if args.command == "latent":
+        return run_latent(args, table, options)
+    if args.command == "classes":
+        return [lcd.latent_classes(table, **options)]
     if args.command == "ges":
-        return lcd.ges(table, **options)
+        return [lcd.ges(table, **options)]
     if len({path.resolve() for path in [args.file, *args.sources]}) <= len(args.sources):
         raise ValueError("A file is given twice, so its rows would count double.")
     sources = {str(path): _load(path, args, is_source=True) for path in args.sources}
     method: Any = lcd.ktl_weges if args.method == "ktl-weges" else lcd.transfer_ges
-    return method(table, sources, **options)
+    return [method(table, sources, **options)]
 
 
 def _load(path: Path, args: Namespace, *, is_source: bool) -> pd.DataFrame:
@@ -82,12 +96,14 @@ def _load(path: Path, args: Namespace, *, is_source: bool) -> pd.DataFrame:
         )
         if table.shape[1] < 2 and not is_source:
             raise ValueError("Found only one column. If there are more, give --separator.")
-        keep, drop = _names(args.columns, table), _names(args.drop, table)
+        keep, drop = names_in(args.columns, table), names_in(args.drop, table)
         if not is_source:
             check_known(keep + drop, list(table))
-        wanted = table.columns.isin([*keep, args.counts]) if keep else True
+        numbers = [args.counts, getattr(args, "weights", None)]
+        numbers += names_in(getattr(args, "observed", []), table)
+        wanted = table.columns.isin([*keep, *numbers]) if keep else True
         table = table.loc[:, wanted & ~table.columns.isin(drop)]
-        check_no_stray_line(table.loc[:, table.columns != args.counts])
+        check_no_stray_line(table.loc[:, ~table.columns.isin(numbers)])
     except UnicodeError:
         raise ValueError(
             f"{path} is not {args.encoding} text. Give its encoding: --encoding cp1252 is "
@@ -96,15 +112,6 @@ def _load(path: Path, args: Namespace, *, is_source: bool) -> pd.DataFrame:
     except (ValueError, LookupError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
     return table
-
-
-def _names(words: list[str], table: pd.DataFrame) -> list[str]:
-    """Names given apart or joined by commas. A column's own name may have a comma in it."""
-    return [
-        name.strip()
-        for word in words
-        for name in ([word] if word in table else word.split(","))
-    ]
 
 
 def _one_line(problem: object) -> str:

@@ -1,6 +1,7 @@
 """The command line's flags and help."""
 
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,18 +12,22 @@ FIGURES = (".svg", ".png", ".pdf")
 METHOD_OPTIONS = (
     *("counts", "missing", "n_states", "n_latents", "kind", "score", "equivalent_sample_size"),
     *("required", "forbidden", "tiers", "max_parents", "bootstrap", "seed", "n_jobs"),
+    *("weights", "n_classes", "n_starts", "n_bootstrap"),
 )
 EXAMPLES = {
     "latent": "lcd latent survey.csv --drop id --missing -9 refused --figure graph.svg",
+    "classes": "lcd classes ratings.csv --n-classes 2 3 4 --weights weight",
     "ges": "lcd ges survey.xlsx --tier age sex --tier income vote --bootstrap 100",
     "transfer": "lcd transfer clinic.csv hospital.csv registry.csv --json",
 }
 PURPOSES = {
     "latent": "find hidden causes, their columns, and the graph among them",
+    "classes": "find the classes of people behind all the columns, by latent class analysis",
     "ges": "find the graph among the columns, by greedy equivalence search",
     "transfer": "find the graph of a small table, borrowing from related ones",
 }
 MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
+PAIRS: dict[str, Any] = {"nargs": 2, "action": "append"}
 
 
 class Parser(ArgumentParser):
@@ -44,7 +49,7 @@ def parser() -> ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"lcd {lcd.__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, add_options in [("latent", _latent), ("ges", _ges), ("transfer", _transfer)]:
+    for name, add_options in zip(PURPOSES, [_latent, _classes, _ges, _transfer], strict=True):
         command = commands.add_parser(
             name,
             help=PURPOSES[name],
@@ -55,6 +60,8 @@ def parser() -> ArgumentParser:
         shown = "TARGET" if name == "transfer" else "FILE"
         command.add_argument("file", type=Path, metavar=shown, help="a CSV, TSV or .xlsx file")
         add_options(command.add_argument_group("the method").add_argument)
+        if name == "latent":
+            _graph(command.add_argument_group("the graph, and questions to it").add_argument)
         if name == "transfer":
             command.add_argument(
                 "sources", type=Path, nargs="+", metavar="SOURCE", help="related tables"
@@ -70,15 +77,47 @@ def _latent(add: Any) -> None:
     add("--kind", choices=["classes", "traits"], help="of latent (default: the data decide)")
     add("--n-latents", type=int, metavar="K", help="fix the number of hidden causes")
     add("--n-states", type=int, metavar="R", help="ask for classes, with R states each")
+    cluster = "a latent's name and then its columns; repeatable"
+    add("--cluster", dest="clusters", nargs="+", action="append", metavar="NAME", help=cluster)
+    _weights(add)
     add("--seed", type=int, default=0, help="of the random starts (default: 0)")
 
 
-def _search(add: Any) -> None:
-    edge = {"nargs": 2, "action": "append", "metavar": ("CAUSE", "EFFECT")}
+def _graph(add: Any) -> None:
+    add("--observed", default=[], metavar="NAME", help="columns that are nodes", **MANY)
+    add("--rename", metavar=("OLD", "NEW"), help="name a latent that is found", **PAIRS)
+    _knowledge(add)
+    add("--graph", metavar="TEXT", help="fit this graph, such as 'age -> trust -> vote'")
+    add("--compare", metavar="TEXT", help="fit this graph too, and compare the two")
+    effect = "what setting the cause would do; repeatable"
+    add("--effect", dest="effects", metavar=("CAUSE", "OUTCOME"), help=effect, **PAIRS)
+    add("--effect-figure", type=Path, metavar="PATH", help="draw the one effect in a file")
+
+
+def _classes(add: Any) -> None:
+    numbers = "one number, or several for BIC to choose from (default: from 1 up)"
+    add("--n-classes", type=int, metavar="R", help=numbers, **MANY)
+    add("--starts", dest="n_starts", type=int, metavar="S", help="of EM (default: 30)")
+    test = "test each number of classes against one fewer, on B samples"
+    add("--bootstrap", dest="n_bootstrap", type=int, metavar="B", help=test)
+    _weights(add)
+    add("--seed", type=int, default=0, help="of the starts and the samples (default: 0)")
+
+
+def _weights(add: Any) -> None:
+    add("--weights", metavar="NAME", help="the column of survey weights")
+
+
+def _knowledge(add: Any) -> None:
+    edge = {"metavar": ("CAUSE", "EFFECT"), **PAIRS}
     add("--require", dest="required", help="an arrow that must be there; repeatable", **edge)
     add("--forbid", dest="forbidden", help="an arrow that must not be; repeatable", **edge)
-    tier = "columns of one time; repeat it, earliest first"
+    tier = "nodes of one time, or ... for all the others; repeat it, earliest first"
     add("--tier", dest="tiers", nargs="+", action="append", metavar="NAME", help=tier)
+
+
+def _search(add: Any) -> None:
+    _knowledge(add)
     add("--max-parents", type=int, metavar="K", help="the most parents of any column")
     prior = "the weight of BDeu's prior, in rows (default: 1)"
     add("--equivalent-sample-size", type=float, default=1.0, metavar="S", help=prior)
@@ -87,6 +126,7 @@ def _search(add: Any) -> None:
 def _ges(add: Any) -> None:
     add("--score", choices=["bdeu", "bic"], default="bdeu", help="default: bdeu")
     _search(add)
+    _weights(add)
     add("--bootstrap", type=int, metavar="B", help="rate each edge on B resamples")
     add("--seed", type=int, default=0, help="of the resamples (default: 0)")
     add("--jobs", dest="n_jobs", type=int, metavar="J", help="processes for the resamples")
@@ -116,6 +156,15 @@ def _output(add: Any) -> None:
         "--figure", type=Path, metavar="PATH", help="draw the result in an SVG, PNG or PDF file"
     )
     add("--json", action="store_true", help="print one JSON object, and no summary")
+
+
+def names_in(words: list[str], columns: Container[str]) -> list[str]:
+    """Names given apart or joined by commas. A column's own name may have a comma in it."""
+    return [
+        name.strip()
+        for word in words
+        for name in ([word] if word in columns else word.split(","))
+    ]
 
 
 def _character(text: str) -> str:

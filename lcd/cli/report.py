@@ -8,14 +8,15 @@ from typing import Any
 import pandas as pd
 
 import lcd
-from lcd.latent import LatentModel
+from lcd.latent import Comparison, Effect, LatentClasses, LatentModel
 
 FORMAT_VERSION = 1
-TABLES = ("strengths", "weights", "borrowed", "trust", "edges", "loadings")
+BY_ROW = ("strengths", "edges", "independences")
+BY_NAME = ("weights", "borrowed", "trust", "loadings")
 
 
-def to_json(args: Namespace, result: Any, notes: list[str]) -> str:
-    graph = result.graph
+def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:
+    result, *answers = results
     report = {
         "version": FORMAT_VERSION,
         "lcd_version": lcd.__version__,
@@ -23,23 +24,66 @@ def to_json(args: Namespace, result: Any, notes: list[str]) -> str:
         "settings": {k: v for k, v in vars(args).items() if k not in ("command", "json")},
         "n_rows": result.n_rows,
         "warnings": notes,
-        "graph": {
-            "nodes": graph.nodes,
-            "directed_edges": graph.directed_edges,
-            "undirected_edges": graph.undirected_edges,
-        },
     }
-    if args.command == "latent":
+    report |= _classes(result) if args.command == "classes" else _discovery(result)
+    for answer in answers:
+        if isinstance(answer, Effect):
+            report.setdefault("effects", []).append(_effect(answer))
+        else:
+            report["comparison"] = _comparison(answer)
+    return json.dumps(report, indent=2, default=str)
+
+
+def _discovery(result: Any) -> dict[str, Any]:
+    parts = ("nodes", "directed_edges", "undirected_edges")
+    report: dict[str, Any] = {"graph": {part: getattr(result.graph, part) for part in parts}}
+    if hasattr(result, "clusters"):
         for name in ("clusters", "unassigned", "n_states"):
             report[name] = dict(getattr(result, name))
-        if isinstance(result, LatentModel):
-            fit = asdict(result.fit) | {"poor": result.fit.poor}
-            report |= {"kind": result.kind, "why": result.why}
-            report["fit"] = json.loads(pd.Series(fit).to_json(double_precision=6))
+        report["observed"] = result.observed
     else:
         report["score"] = round(result.score, 6)
-    for name in TABLES:
+    if isinstance(result, LatentModel):
+        fit = pd.Series(asdict(result.fit) | {"poor": result.fit.poor})
+        report |= {"kind": result.kind, "why": result.why, "fit": _plain(fit, "index")}
+    for name in (*BY_ROW, *BY_NAME):
         if (table := getattr(result, name, None)) is not None:
-            orient = "records" if name in ("strengths", "edges") else "index"
-            report[name] = json.loads(table.to_json(orient=orient, double_precision=6))
-    return json.dumps(report, indent=2, default=str)
+            report[name] = _plain(table, "records" if name in BY_ROW else "index")
+    return report
+
+
+def _classes(result: LatentClasses) -> dict[str, Any]:
+    names = ("n_classes", "log_likelihood", "n_parameters", "identified", "converged")
+    priors = pd.DataFrame({"share": result.priors, "standard_error": result.prior_errors})
+    tables = {"chance": result.tables, "standard_error": result.standard_errors}
+    return {name: getattr(result, name) for name in names} | {
+        "comparison": _plain(result.comparison.reset_index()),
+        "priors": _plain(priors.reset_index()),
+        "tables": _cells(tables, ["column", "category", "class"]),
+    }
+
+
+def _effect(effect: Effect) -> dict[str, Any]:
+    tables = {"estimate": effect.estimates, "lower": effect.lower, "upper": effect.upper}
+    tables["association"] = effect.association
+    names = ("cause", "outcome", "identified", "adjustment")
+    return {name: getattr(effect, name) for name in names} | {
+        "chances": _cells(tables, ["cause", "outcome"]),
+        "possible": [_effect(one) for one in effect.possible if one is not effect],
+    }
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    names = ("preferred", "likelihood_ratio", "df", "p_value")
+    tables = {"table": _plain(comparison.table, "index"), "refused": _plain(comparison.refused)}
+    return {name: getattr(comparison, name) for name in names} | tables
+
+
+def _cells(tables: dict[str, pd.DataFrame], axes: list[str]) -> Any:
+    """A record for each cell of some tables that have the same rows and columns."""
+    cells = pd.DataFrame({key: table.stack(future_stack=True) for key, table in tables.items()})
+    return _plain(cells.rename_axis(axes).reset_index())
+
+
+def _plain(table: Any, orient: str = "records") -> Any:
+    return json.loads(table.to_json(orient=orient, double_precision=6))

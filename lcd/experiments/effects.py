@@ -1,4 +1,4 @@
-"""The effects in a planted model, by cutting the arrows into the cause and not by adjustment."""
+"""The effects in a planted model, by cutting the arrows into the cause, not by adjustment."""
 
 import numpy as np
 from scipy.special import ndtri

@@ -1,0 +1,50 @@
+"""``lcd latent``: fit the model, and put the flags' questions to it."""
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+import lcd
+from lcd.cli.arguments import names_in
+from lcd.latent import LatentModel
+
+
+def run_latent(args: Namespace, table: pd.DataFrame, options: dict[str, Any]) -> list[Any]:
+    """The model, each effect, and the comparison. Any flag may use a latent's new name."""
+    if args.effect_figure and len(args.effects or ()) != 1:
+        raise ValueError("--effect-figure draws one effect. Give --effect once.")
+    if args.method == "tensor-rank" and (args.effects or args.compare or args.rename):
+        raise ValueError(
+            "--effect, --compare and --rename need a fitted model. Use the default method."
+        )
+    clusters = {name: names_in(own, table) for name, *own in args.clusters or ()}
+    if len(clusters) < len(args.clusters or ()):
+        raise ValueError("Two clusters have one name. Start each --cluster with a new name.")
+    old = {new: old for old, new in args.rename or ()}
+    for key in {"required", "forbidden", "tiers"} & set(options):
+        options[key] = [g if g is ... else [old.get(v, v) for v in g] for g in options[key]]
+    graph, rival = (text and lcd.Graph.parse(text) for text in (args.graph, args.compare))
+    options |= {"observed": names_in(args.observed, table), "clusters": clusters or None}
+    if graph is not None:
+        options["graph"] = graph and graph.renamed(old)
+    model = lcd.discover_latents(table, method=args.method, **options)
+    if not isinstance(model, LatentModel):
+        return [model]
+
+    model = model.rename(dict(args.rename or ()))
+    results: list[Any] = [model, *(model.effect(*pair) for pair in args.effects or ())]
+    if rival is not None:
+        same = {key: options[key] for key in ("counts", "weights", "missing") if key in options}
+        other = lcd.discover_latents(
+            table,
+            n_states=model.n_states if model.kind == "classes" else None,
+            clusters=model.clusters,
+            kind=model.kind,
+            observed=model.observed,
+            graph=rival,
+            seed=args.seed,
+            **same,
+        )
+        results.append(model.compare(other))
+    return results
