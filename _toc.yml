@@ -30,6 +30,7 @@ parts:
     chapters:
       - file: notebooks/15-your-own-data
       - file: notebooks/16-classes-or-traits
+      - file: notebooks/17-effects
   - caption: Reference
     chapters:
       - file: book/api

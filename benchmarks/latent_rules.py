@@ -134,7 +134,34 @@ def scrambled(seed):
     return exact(truth, truth.sample(5000, seed).apply(lambda x: rng.permutation(6)[x]))
 
 
-def as_labelled(pairs):
+def many_categories(seed):
+    """A class reaches a vote of three categories, beside a party of seven and an age."""
+    rng = np.random.default_rng(seed)
+    party = rng.integers(7, size=1000) - 3
+    mood, age = rng.logistic(size=1000) < 0.5 * party, rng.uniform(18, 90, 1000)
+    logits = np.outer(0.5 * party + 0.8 * mood + (age - 54) / 40, [-1, 0, 1]) + rng.gumbel(
+        size=(1000, 3)
+    )
+    data = pd.DataFrame(mood[:, None] ^ (rng.random((1000, 4)) < 0.15))
+    data = data.assign(party=party, age=age, vote=logits.argmax(axis=1))
+    found = discover_latents(
+        data, n_states=2, observed=["party", "age", "vote"], progress=False
+    )
+    return found.graph == Graph.parse("party -- L1 -> vote, party -> vote <- age")
+
+
+def treatment(seed):
+    """A yes-or-no treatment carries all of one trait's effect on another."""
+    rng = np.random.default_rng(seed)
+    first, noise, more = rng.normal(size=(3, 5000))
+    treated = first + 0.7 * noise > 0
+    felt = np.repeat([first, 1.5 * treated + more], 4, 0).T + rng.normal(0, 0.8, (5000, 8))
+    data = pd.DataFrame(np.digitize(felt, [-1, 0, 1, 2])).assign(treated=treated)
+    found = discover_latents(data, observed="treated", progress=False)
+    return found.graph == Graph.parse("L1 -- treated -- L2")
+
+
+def as_labelled(pairs, observed):
     return [tuple(range(size)) for size in pairs.table.sizes]
 
 
@@ -173,6 +200,12 @@ RULES = {
     "merging": ("one latent of three classes", several_classes, {"_merged": lambda *_: None}),
     "joining": ("easy and hard items", easy_and_hard, {"_joined": lambda _, labels: labels}),
     "FEW_SHARED": ("two scales with no rows in common", two_forms, {"FEW_SHARED": 0}),
+    "ROWS_PER_PARAMETER": (
+        "party and age as parents",
+        many_categories,
+        {"ROWS_PER_PARAMETER": 0},
+    ),
+    "BY_VALUE": ("a treatment between two traits", treatment, {"BY_VALUE": 1e9}),
     "direct links": (
         "a chain of six columns",
         markov_chain,
@@ -212,7 +245,6 @@ if __name__ == "__main__":
     rows = Parallel(-1, backend="multiprocessing", batch_size=1)(
         map(delayed(measure), sys.argv[1:] or RULES)
     )
-    if not sys.argv[1:]:
-        pd.DataFrame(rows).to_csv(
-            Path(__file__).parent / "results" / "latent_rules.csv", index=False
-        )
+    path = Path(__file__).parent / "results" / "latent_rules.csv"
+    stored = {row["rule"]: row for row in [*pd.read_csv(path).to_dict("records"), *rows]}
+    pd.DataFrame([stored[rule] for rule in RULES]).to_csv(path, index=False)

@@ -2,8 +2,13 @@
 
 from lcd.data import DataWarning
 from lcd.graphs import Graph
-from lcd.latent import discover_latents, find_clusters, pc_tensor_rank, rank_test
-from lcd.latent.class_analysis import latent_classes
+from lcd.latent import (
+    discover_latents,
+    find_clusters,
+    latent_classes,
+    pc_tensor_rank,
+    rank_test,
+)
 from lcd.scoring import bdeu, ges, ktl_weges, transfer_ges
 
 __version__ = "0.1.0"

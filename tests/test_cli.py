@@ -118,7 +118,7 @@ def test_a_missing_file_is_named(run):
     )
 
 
-@pytest.mark.parametrize("command", ["latent", "ges", "transfer"])
+@pytest.mark.parametrize("command", ["latent", "classes", "ges", "transfer"])
 def test_help_shows_an_example(run, command):
     assert f"example:\n  lcd {command} " in run(command, "--help")[1]
 
@@ -171,3 +171,73 @@ def test_json_has_the_kind_the_fit_and_the_edges(run):
     assert report["loadings"]["X1"]["L1"] == pytest.approx(found.loadings.iloc[0, 0], abs=1e-6)
     told = run("latent", "t.csv", "--kind", "classes", text=data.to_csv(index=False))[1]
     assert "kind: classes (as asked" in told
+
+
+CONFOUNDED = lcd.Graph.parse("z -> L1 -> L2 -> y, z -> y")
+SURVEY = (
+    latent_model(CONFOUNDED, observed=["y", "z"], child_gap=0.4, shuffle=False, seed=1)
+    .sample(8000)
+    .assign(w=[1, 1.5] * 4000)
+)
+QUESTION = (
+    "latent t.csv --observed y,z --weights w --rename L2 trust --tier z --tier ... "
+    "--forbid y trust --effect trust y --compare z->L1->trust->y --json"
+)
+
+
+def has_keys_of(stored, today):
+    """At every depth, with the first record of a list standing for all."""
+    if isinstance(stored, dict):
+        return all(key in today and has_keys_of(stored[key], today[key]) for key in stored)
+    return not isinstance(stored, list) or all(map(has_keys_of, stored[:1], today))
+
+
+def test_a_question_gets_the_answer_of_the_library(run):
+    words = [*QUESTION.split(), "--effect-figure", "e.svg"]
+    report = json.loads(run(*words, text=SURVEY.to_csv(index=False))[1])
+    model = lcd.discover_latents(SURVEY, observed=["y", "z"], weights="w", tiers=[["z"], ...])
+    assert lcd.Graph(**report["graph"]) == CONFOUNDED.renamed({"L2": "trust"})
+    (effect,) = report["effects"]
+    lower = model.effect("L2", "y").lower.to_numpy().ravel()
+    assert [cell["lower"] for cell in effect["chances"]] == pytest.approx(lower, abs=1e-6)
+    assert (effect["adjustment"], report["comparison"]["preferred"]) == (["L1"], "first")
+    assert "<svg" in Path("e.svg").read_text()
+    assert has_keys_of(json.loads((SAMPLES / "latent-v1-effects.json").read_text()), report)
+
+
+def test_clusters_and_a_graph_of_ones_own(run):
+    words = "latent t.csv --cluster mood X1,X2,X3 --observed z --graph mood->z --effect mood z"
+    out = run(*words.split(), text=SURVEY.to_csv(index=False))[1]
+    assert "mood -> z" in out and "P(z | do(mood))" in out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--effect-figure e.svg", "--effect once"),
+        ("--cluster a X1 X2 --cluster a X4 X5", "one name"),
+        ("--method tensor-rank --effect L1 L2", "default method"),
+        ("--require z y", "--observed"),
+        ("--rename L9 mood", "no latent 'L9'"),
+        ("--counts w", "--weights"),
+    ],
+)
+def test_a_bad_question_gets_one_line(run, flags, cause):
+    status, out, err = run("latent", "t.csv", *flags.split(), text=SURVEY.to_csv(index=False))
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+def test_classes_gives_the_answer_of_the_library(run):
+    words = "classes t.csv --columns X1 X2 X3 --weights w --n-classes 1 2 --json --figure c.svg"
+    report = json.loads(run(*words.split(), text=SURVEY.to_csv(index=False))[1])
+    model = lcd.latent_classes(SURVEY[["X1", "X2", "X3", "w"]], [1, 2], weights="w")
+    assert report["log_likelihood"] == pytest.approx(model.log_likelihood)
+    errors = [cell["standard_error"] for cell in report["tables"]]
+    assert errors == pytest.approx(model.standard_errors.to_numpy().ravel(), abs=1e-6)
+    assert has_keys_of(json.loads((SAMPLES / "classes-v1.json").read_text()), report)
+
+
+def test_ges_takes_weights(run):
+    out = run("ges", "t.csv", "--weights", "w", "--json", text=SURVEY.to_csv(index=False))[1]
+    assert json.loads(out)["score"] == pytest.approx(lcd.ges(SURVEY, weights="w").score)

@@ -32,6 +32,10 @@ CALLS = {
     "find_clusters": lambda d, s, **k: dict(lcd.find_clusters(d, **k).clusters),
     "pc_tensor_rank": lambda d, s, **k: edges(lcd.pc_tensor_rank(d, TRUTH.clusters, **k)),
     "likelihood": lambda d, s, **k: latents(lcd.discover_latents(d, **k)),
+    "observed": lambda d, s, **k: latents(
+        lcd.discover_latents(d, clusters={"L": ["X4", "X5", "X6"]}, observed=["X1", "X2"], **k)
+    )[2],
+    "latent_classes": lambda d, s, **k: round(lcd.latent_classes(d, 2, **k).log_likelihood, 2),
     "tensor-rank": lambda d, s, **k: latents(lcd.discover_latents(d, "tensor-rank", **k)),
     "bdeu": lambda d, s, **k: round(lcd.bdeu(d, [("X1", "X2"), ("X3", "X2")], **k), 6),
     "ges": lambda d, s, **k: edges(lcd.ges(d, **k)),
@@ -66,7 +70,8 @@ def test_the_form_of_a_table_changes_nothing(call, form):
 
 @pytest.mark.parametrize("call", CALLS)
 def test_bad_columns_are_named(call):
-    for bad in (np.arange(3000), np.linspace(0, 1, 3000), ["Yes", "yes ", "no"] * 1000):
+    numbers = [] if call == "observed" else [np.arange(3000), np.linspace(0, 1, 3000)]
+    for bad in (*numbers, ["Yes", "yes ", "no"] * 1000):
         with pytest.raises(ValueError, match="'X2'"):
             CALLS[call](CLEAN.assign(X2=bad), SOURCE)
     with pytest.raises(ValueError, match="empty"):
@@ -79,7 +84,9 @@ def test_incomplete_rows_are_used_or_dropped_aloud(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         answer = CALLS[call](holed, SOURCE)
-    if call == "likelihood":
+    if call == "latent_classes":
+        assert clean_answer(call) < answer < clean_answer(call) + 150 and not caught
+    elif call in ("likelihood", "observed"):
         assert (answer, caught) == (clean_answer(call), [])
     else:
         assert any("2,900 complete rows of 3,000" in str(note.message) for note in caught)

@@ -49,13 +49,16 @@ def instances():
     return {
         "BaselineResult": bpc(answers),
         "ClusterResult": lcd.find_clusters(answers),
+        "Comparison": model.compare(model),
         "DataWarning": lcd.DataWarning(),
+        "Effect": model.effect("L1", "L2"),
         "Explorer": display.explore(lambda x: Figure(), x=[0, 1]),
         "FitMeasures": model.fit,
         "GESResult": lcd.ges(table),
         "Graph": lcd.Graph.parse("a -> b"),
         "Grid": experiments.Grid("grid", [{"seed": 0}], dict),
         "KTLResult": lcd.ktl_weges(table, [source]),
+        "LatentClasses": lcd.latent_classes(answers, 2),
         "LatentModel": model,
         "LatentResult": lcd.discover_latents(answers, method="tensor-rank"),
         "Network": coma(),
@@ -65,6 +68,7 @@ def instances():
         "Stability": model.bootstrap(2),
         "StructureResult": lcd.pc_tensor_rank(answers, truth.clusters),
         "Table": data.encode(table),
+        "TraitModel": lcd.discover_latents(answers, kind="traits"),
         "TransferResult": lcd.transfer_ges(table, [source]),
     }
 

@@ -66,7 +66,7 @@ def _classes(result: LatentClasses) -> dict[str, Any]:
 def _effect(effect: Effect) -> dict[str, Any]:
     tables = {"estimate": effect.estimates, "lower": effect.lower, "upper": effect.upper}
     tables["association"] = effect.association
-    names = ("cause", "outcome", "identified", "adjustment")
+    names = ("cause", "outcome", "identified", "adjustment", "unsure")
     return {name: getattr(effect, name) for name in names} | {
         "chances": _cells(tables, ["cause", "outcome"]),
         "possible": [_effect(one) for one in effect.possible if one is not effect],

@@ -45,6 +45,9 @@ class Effect(Result):
         The nodes adjusted for, which are the cause's parents. None if not ``identified``.
     association
         The model's P(outcome | cause), adjusted for nothing.
+    unsure
+        The edges at the cause that the data leave in doubt, or whose arrows they do. The
+        effect takes them as drawn.
     """
 
     cause: Name
@@ -55,6 +58,7 @@ class Effect(Result):
     association: pd.DataFrame
     adjustment: tuple[Name, ...] | None
     n_rows: int
+    unsure: tuple[tuple[Name, Name], ...] = ()
     _covariance: np.ndarray = field(kw_only=True)
     _others: tuple[Effect, ...] = field(default=(), kw_only=True)
 
@@ -98,6 +102,9 @@ class Effect(Result):
         for number, effect in enumerate(self.possible, start=1):
             which = f"possible effect {number} of {len(self._others)}, " * (not self.identified)
             lines += [which + effect._reading(), effect._table()]
+        if self.unsure:
+            edges = ", ".join(f"{a} and {b}" for a, b in self.unsure)
+            lines.append(f"UNSURE: this takes as drawn the doubtful edges between {edges}.")
         lines.append("The intervals take the graph as given, with no confounder outside it.")
         return "\n".join(lines)
 

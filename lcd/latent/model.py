@@ -131,7 +131,14 @@ class LatentModel(LatentResult):
             raise ValueError(f"{cause!r} is both the cause and the outcome. Name two nodes.")
         labels = self._labels(cause), self._labels(outcome)
         estimate, covariance = self._estimators(cause, outcome)
-        return find_effect(graph, (cause, outcome), labels, estimate, covariance, self.n_rows)
+        found = find_effect(graph, (cause, outcome), labels, estimate, covariance, self.n_rows)
+        unsure = [
+            (edge.source, edge.target)
+            for edge in self.edges[self.edges.in_graph].itertuples()
+            if cause in (pair := (edge.source, edge.target))
+            and (edge.forward if pair in graph.directed_edges else edge.strength) < SURE
+        ]
+        return replace(found, unsure=tuple(unsure))
 
     def compare(self, other: LatentModel) -> Comparison:
         """This model against one with another graph, on the same rows, clusters and kind.

@@ -48,7 +48,7 @@ def ges(
         answer without them already agrees, they only orient its edges.
     tiers
         Lists of columns, earliest first. No arrow points from a later tier to an earlier one.
-        A column in no tier is free.
+        A column in no tier is free, unless ``...`` stands as a tier for all such columns.
     max_parents
         The most parents that a column may have.
     turning

@@ -12,8 +12,8 @@ from lcd import DataWarning, latent_classes
 from lcd.data import encode
 from lcd.experiments.surveys import gss82, stouffer_toby
 from lcd.graphs import Network
-from lcd.latent import class_analysis, mixture
-from lcd.latent.mixture import Mixture
+from lcd.latent.class_analysis import analysis, mixture
+from lcd.latent.class_analysis.mixture import Mixture
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -331,7 +331,7 @@ def test_zeros_are_named_and_only_for_the_reported_model():
 
 def test_other_warnings(monkeypatch):
     assert "Too few rows: 12, for 12 parameters" in noted(sample(12), 1)[1]
-    monkeypatch.setattr(class_analysis, "MAX_PARAMETERS", 30)
+    monkeypatch.setattr(analysis, "MAX_PARAMETERS", 30)
     assert "BIC is still falling at 2 classes" in noted(sample(1000))[1]
     monkeypatch.setattr(mixture, "MAX_CYCLES", 1)
     model, said = noted(sample(1000), 2)
@@ -367,7 +367,7 @@ def test_tables_past_the_limits_are_refused(monkeypatch):
     ]:
         with pytest.raises(ValueError, match=message):
             latent_classes(data, r)
-    monkeypatch.setattr(class_analysis, "MAX_MARKS", 1000)
+    monkeypatch.setattr(analysis, "MAX_MARKS", 1000)
     with pytest.raises(ValueError, match="60 distinct rows and 60 categories"):
         latent_classes(wide[:, :20])
 

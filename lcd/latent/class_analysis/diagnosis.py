@@ -1,0 +1,111 @@
+"""What can be wrong with a latent class model: no identification, twin classes, zeros."""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from lcd.data import warn
+from lcd.latent.class_analysis.mixture import Mixture
+from lcd.latent.rank.dimension import degrees_of_freedom
+from lcd.names import Name
+
+# A direction is flat if the data hold under this share of its information. In 120 identified
+# fits to 1,000 rows the least share was 2e-4; in 70 unidentified ones it was 1e-6 at most.
+FLAT = 1e-5
+# An estimate is 0 if it stands for under this many people. In those 120 fits, 163 estimates
+# were under 0.0001 people, and 3 lay between that and this.
+ZERO = 0.01
+# Classes coincide if their squared Hellinger distances add up to less, as they do for four
+# yes-or-no answers whose chances are 0.5 and 0.54. A spare class fitted to an exact table is
+# typically within 1e-7 of another, and the closest two classes of those 120 were 0.02 apart.
+ALIKE = 0.005
+_FEW_COLUMNS = 8  # with more, every model of up to 20 classes has as many dimensions as counted
+
+
+def check_identified(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
+    """Warn if the model is not identified, and mark the parameters that are not."""
+    r, sizes = len(parameters), mixture.sizes
+    free, room = count_parameters(sizes, r), math.prod(sizes) - 1
+    unknown, reason = np.ones(parameters.shape, dtype=bool), None
+    if free > room:
+        reason = f"the table of these columns has only {room:,} free cells"
+    elif (
+        r > 1
+        and len(sizes) <= _FEW_COLUMNS
+        and (rank := room - degrees_of_freedom(sizes, r)) < free
+    ):
+        reason = (
+            f"their information has rank {rank:,} at most, whatever the data (Goodman 1974)"
+        )
+    else:
+        flat = _flat_directions(mixture.information(parameters))
+        unknown = ((flat**2).sum(axis=1) > FLAT).reshape(parameters.shape)
+        if flat.size:
+            reason = f"their information has rank {free - flat.shape[1]:,} at this estimate"
+    if reason:
+        warn(
+            f"The model with {in_words(r)} is not identified: it has {free:,} parameters, but "
+            f"{reason}. Other values can fit as well, and get no standard errors. Ask for "
+            "fewer classes, or add columns."
+        )
+    return unknown
+
+
+def _flat_directions(information: np.ndarray) -> np.ndarray:
+    """The directions in which the likelihood does not bend, as columns."""
+    try:  # the quick way to learn that there are none
+        np.linalg.cholesky(information - FLAT * np.eye(len(information)))
+        return information[:, :0]
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(information)
+        return vectors[:, values < FLAT]
+
+
+def warn_of_coinciding(
+    mixture: Mixture, parameters: np.ndarray, names: tuple[Name, ...]
+) -> None:
+    """Two classes that differ in one column at most are one class, with their mean there."""
+    found = []
+    for a, b in combinations(range(len(parameters)), 2):
+        overlaps = np.add.reduceat(np.sqrt(parameters[a] * parameters[b]), mixture.first)[1:]
+        distances, odd = 1 - overlaps, overlaps.argmin()  # Hellinger's, squared
+        if distances.sum() - distances[odd] < ALIKE:
+            but = f" (in every column but {names[odd]!r})" * bool(distances.sum() >= ALIKE)
+            found.append(f"{a} and {b}{but}")
+    if found:
+        warn(
+            f"Classes coincide, giving nearly the same answers: {_some(found)}. Fewer classes "
+            "would describe nearly the same population."
+        )
+
+
+def warn_of_boundary(
+    mixture: Mixture, parameters: np.ndarray, answers: list[tuple[Name, Any]]
+) -> None:
+    shares, chances = parameters[:, :1], parameters[:, 1:]
+    people = chances * shares * mixture.counts.sum()
+    zero = (people < ZERO) & (chances < ZERO**2 * (shares.T @ chances))
+    found = [
+        f"{answers[k][0]!r} = {answers[k][1]!r} in class {c}" for c, k in np.argwhere(zero)
+    ]
+    if found:
+        warn(
+            f"Estimates on the boundary, with probability 0: {_some(found)}. Their standard "
+            "errors say nothing, and the others take these zeros as known."
+        )
+
+
+def count_parameters(sizes: tuple[int, ...], r: int) -> int:
+    return r * (1 + sum(sizes) - len(sizes)) - 1
+
+
+def in_words(r: int, kind: str = "") -> str:
+    return f"{r} {kind}class{'es' * (r > 1)}"
+
+
+def _some(phrases: list[str], most: int = 3) -> str:
+    return "; ".join(phrases[:most]) + f"; and {len(phrases) - most:,} more" * (
+        len(phrases) > most
+    )

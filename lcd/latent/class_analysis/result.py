@@ -1,0 +1,150 @@
+"""A fitted latent class model: its profiles, their errors, and posteriors."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lcd.data import Data, Missing, Table, code_rows, warn
+from lcd.graphs import Network
+from lcd.latent.class_analysis.diagnosis import in_words
+from lcd.latent.class_analysis.mixture import Mixture
+from lcd.names import Name, listing
+from lcd.network import Errors
+from lcd.result import Result
+
+_MOST_LINES = 40  # of profiles in the summary
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LatentClasses(Result):
+    """What :func:`lcd.latent_classes` returns. Classes are numbered from 0, largest first.
+
+    Attributes
+    ----------
+    n_classes, log_likelihood, n_parameters
+        Of the reported model. With survey weights, the log-likelihood is the weighted one, and
+        the weights add up to the effective sample size.
+    comparison
+        A row for each number of classes that was fitted: ``log_likelihood``, ``n_parameters``,
+        ``aic``, ``bic``, ``entropy`` and the ``smallest_class``'s share. ``entropy`` runs from
+        0, if the answers leave every class equally likely, to 1, if they settle it. After a
+        bootstrap, ``statistic`` is twice the gain in log-likelihood over one class fewer, and a
+        small ``p_value`` rejects that smaller model.
+    priors
+        Each class's share of the population.
+    tables
+        P(answer | class), with a row per answer and a column per class.
+    identified
+        False if other values of the parameters, close by, would fit as well.
+    converged
+        False if EM ran out of steps.
+    n_rows
+        The number of people.
+    """
+
+    n_classes: int
+    log_likelihood: float
+    n_parameters: int
+    comparison: pd.DataFrame
+    priors: pd.Series
+    tables: pd.DataFrame
+    identified: bool
+    converged: bool
+    n_rows: int
+    _table: Table = field(kw_only=True)
+    _parameters: np.ndarray = field(kw_only=True)
+    _unknown: np.ndarray = field(kw_only=True)  # which parameters are not identified
+    _constant: tuple[Name, ...] = field(kw_only=True)
+    _missing: Missing = field(kw_only=True)
+
+    @property
+    def standard_errors(self) -> pd.DataFrame:
+        """The standard error of each entry of ``tables``, or NaN if it is not identified.
+
+        They come from the outer product of the scores, as poLCA's do, and with survey weights
+        from the sandwich. They take the model as right, its number of classes included. An
+        estimate of 0 or 1 gets about 0, which is no measure of its doubt.
+        """
+        return pd.DataFrame(self._errors[:, 1:].T, self.tables.index, self.tables.columns)
+
+    @property
+    def prior_errors(self) -> pd.Series:
+        """The standard error of each entry of ``priors``."""
+        return pd.Series(self._errors[:, 0], self.priors.index, name="standard error")
+
+    def posterior(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
+        """P(class | a row's answers), with a column for each class.
+
+        The rows may be those that the model was fitted to or new ones, and keep their order and
+        index. Answers may be missing. By default ``missing`` is what it was in the fit.
+        """
+        return self._posterior(self._read(data, missing), data)
+
+    def classify(self, data: Data, *, missing: Missing | None = None) -> pd.Series:
+        """Each row's most probable class. Rows with no answer get a warning."""
+        codes = self._read(data, missing)
+        if blank := (codes < 0).all(axis=1).sum():
+            warn(
+                f"{blank:,} of the rows answer none of the model's columns. The class given "
+                "for those is only the largest one, and says nothing of them."
+            )
+        posterior = self._posterior(codes, data)
+        return pd.Series(posterior.to_numpy().argmax(axis=1), posterior.index, name="class")
+
+    def _read(self, data: Data, missing: Missing | None) -> np.ndarray:
+        missing = self._missing if missing is None else missing
+        return code_rows(data, self._table.names, self._table.labels, missing=missing)
+
+    def _posterior(self, codes: np.ndarray, data: Data) -> pd.DataFrame:
+        parts = [
+            Mixture(part, np.ones(len(part)), self._table.sizes).posterior(self._parameters)
+            for part in np.array_split(codes, 1 + len(codes) // 10_000)  # to bound the memory
+        ]
+        index = data.index if isinstance(data, pd.DataFrame) else None
+        return pd.DataFrame(np.hstack(parts).T, index, self.tables.columns)
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        # Nodes go by position, so that the latent's name is no column's.
+        columns, sizes = range(len(self._table.names)), self._table.sizes
+        shares, *parts = np.split(self._parameters, np.cumsum([1, *sizes[:-1]]), axis=1)
+        tables: dict[Name, np.ndarray] = {"class": shares[:, 0]}
+        tables.update(enumerate(parts))
+        network = Network(dict.fromkeys(columns, ("class",)), tables)
+        errors = Errors(network, replace(self._table, names=tuple(columns)))
+        found = np.column_stack([errors.of_table(node) for node in tables])
+        return np.where(self._unknown, np.nan, found)
+
+    def __repr__(self) -> str:
+        own, table = self.comparison.loc[self.n_classes], self._table
+        rows = f"{self.n_rows:,} rows"
+        rows += f", worth {table.total:,.0f} with their weights" * (table.squares is not None)
+        lines = [
+            f"{in_words(self.n_classes, 'latent ')} behind {len(table.names)} columns ({rows})",
+            f"log-likelihood {self.log_likelihood:,.2f}, {self.n_parameters} parameters, "
+            f"BIC {own.bic:,.1f}" + f", entropy {own.entropy:.2f}" * (self.n_classes > 1),
+        ]
+        if len(self.comparison) > 1:
+            lines.append(
+                f"chosen by BIC from {listing(self.comparison.index, len(self.comparison))}"
+            )
+        if not self.identified:
+            lines.append("NOT IDENTIFIED: other values fit as well as these")
+        if not self.converged:
+            lines.append("NOT CONVERGED: EM ran out of steps")
+        if self._constant:
+            lines.append(f"left out, as their answers never vary: {listing(self._constant)}")
+        lines.append("chance of each answer in each class (standard error):")
+        return "\n  ".join([*lines, *self._profiles()])
+
+    def _profiles(self) -> list[str]:
+        names = ["share", *(f"{column}: {label}" for column, label in self.tables.index)]
+        width = max(map(len, names[: _MOST_LINES + 1]))
+        lines = [" " * width + "".join(f"{f'class {c}':>14}" for c in range(self.n_classes))]
+        for name, values, errors in zip(names, self._parameters.T, self._errors.T, strict=True):
+            cells = (f"{p:.2f} ({e:.2f})" for p, e in zip(values, errors, strict=True))
+            lines.append(name.ljust(width) + "".join(cell.rjust(14) for cell in cells))
+        rest = len(self.tables) - _MOST_LINES
+        return lines[: _MOST_LINES + 2] + [f"and {rest:,} more in .tables"] * (rest > 0)
