@@ -96,10 +96,14 @@ def latent_model(
 
 
 def random_table(
-    parent_sizes: Sequence[int], size: int, gap: float, rng: np.random.Generator
+    parent_sizes: Sequence[int],
+    size: int,
+    gap: float | Sequence[float],
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Flat Dirichlet rows, redrawn until no entry is rare and each parent moves them by gap."""
     floor = SMALLEST_ENTRY if parent_sizes else max(SMALLEST_ENTRY, 0.5 / size)
+    gaps = np.broadcast_to(gap, len(parent_sizes))
     for _ in range(2_000 if floor * size < 1 else 0):
         # A flat Dirichlet given that no entry is under the floor is a shrunken flat Dirichlet.
         tables = floor + (1 - floor * size) * rng.dirichlet(np.ones(size), (256, *parent_sizes))
@@ -107,7 +111,7 @@ def random_table(
         for axis, k in enumerate(parent_sizes, start=1):
             rows = np.moveaxis(tables, axis, 1).reshape(len(tables), k, -1, size).mean(axis=2)
             for i, j in combinations(range(k), 2):
-                good &= np.abs(rows[:, i] - rows[:, j]).sum(axis=-1) / 2 >= gap
+                good &= np.abs(rows[:, i] - rows[:, j]).sum(axis=-1) / 2 >= gaps[axis - 1]
         if good.any():
             return tables[good.argmax()]
     raise ValueError(

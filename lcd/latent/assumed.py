@@ -9,6 +9,7 @@ from lcd.data.table import check_known
 from lcd.graphs import Graph, consistent_extension
 from lcd.graphs.equivalence import topological_order
 from lcd.graphs.knowledge import Edges, Knowledge, Tiers, read_edges, read_tiers
+from lcd.latent.constants import FEWEST_CHILDREN
 from lcd.names import Name, listing, ordered
 
 
@@ -33,6 +34,33 @@ class Assumed(NamedTuple):
         return Knowledge(
             nodes, required=self.required, forbidden=self.forbidden, tiers=self.tiers
         )
+
+    def anchors(self, clusters: Mapping[Name, Sequence[Name]]) -> dict[Name, tuple[Name, ...]]:
+        """For each given latent that has no columns, its children that have no other edge."""
+        graph, found = self.graph or Graph(), {}
+        for top in (v for v, own in clusters.items() if not own):
+            children = graph.children(top) if top in graph.nodes else ()
+            found[top] = tuple(
+                v
+                for v in children
+                if clusters.get(v) and sum(v in e for e in graph.skeleton) == 1
+            )
+            if len(found[top]) < FEWEST_CHILDREN:
+                raise ValueError(
+                    f"In clusters, {top!r} has no columns, so graph must point it to three or "
+                    "more latents that have no other edge. Add those arrows, or some columns."
+                )
+        return found
+
+    def above(self, anchors: Mapping[Name, Sequence[Name]]) -> "Assumed":
+        """With each hidden parent in place of its anchors, in the tier of the earliest."""
+        tops = {v: top for top, own in anchors.items() for v in own}
+        tiers: list[list[Name]] = []
+        for tier in self.tiers:
+            new = dict.fromkeys(tops.get(v, v) for v in tier)
+            tiers.append([v for v in new if v not in anchors or v not in chain(*tiers)])
+        forbidden = [pair for pair in self.forbidden if not tops.keys() & pair]
+        return self._replace(forbidden=forbidden, tiers=tiers)
 
     @property
     def named(self) -> dict[str, list[Name]]:

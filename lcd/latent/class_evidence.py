@@ -5,7 +5,7 @@ columns' tables move with it, because an error in those can look like an edge.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -43,10 +43,25 @@ class Estimate(NamedTuple):
 
 
 class ClassEvidence:
-    """Wald tests, and shifts in total variation, for some nodes of a fitted network."""
+    """Wald tests, and shifts in total variation, for some nodes of a fitted network.
 
-    def __init__(self, network: Network, nodes: Sequence[Name], table: Table) -> None:
-        self.network, self.nodes, self.table = network, nodes, table
+    A latent is measured by its pure children, and a hidden parent by its ``anchors``.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        nodes: Sequence[Name],
+        table: Table,
+        anchors: Mapping[Name, Sequence[Name]],
+    ) -> None:
+        pure = [v for v, ps in network.parents.items() if v in nodes or len(ps) == 1]
+        if len(pure) < len(network.parents):
+            network = Network(
+                network.parents, {v: network.tables[v] for v in pure}, network.labels
+            )
+            table = table.select(set(pure) & set(table.names))
+        self.network, self.nodes, self.table, self.anchors = network, nodes, table, anchors
         self.observed = {v for v in nodes if v in table.names}
         self.features = features_of(network, nodes, table)
         columns = [j for j, x in enumerate(table.names) if x not in self.observed]
@@ -136,7 +151,8 @@ class ClassEvidence:
         if nodes not in self._known:
             if self._held > _MOST_HELD:
                 self._known, self._held = {}, 0
-            plain = len(hidden) == len(nodes) and self.table.squares is None
+            plain = {*nodes} <= self.inference.leaves.keys() - self.observed
+            plain &= self.table.squares is None
             self._known[nodes] = self._estimate(nodes) if plain else self._in_general(nodes)
             self._held += sum(map(np.size, self._known[nodes]))  # type: ignore[arg-type]
         cells = np.arange(math.prod(sizes)).reshape(sizes)
@@ -148,7 +164,10 @@ class ClassEvidence:
         network, start = self.network, self.network.marginal(nodes)
         parents = {v: nodes[:i] for i, v in enumerate(nodes)}
         tables = {v: network.conditional(v, before) for v, before in parents.items()}
-        for x in (x for v in nodes for x in self.inference.leaves.get(v, ())):
+        outer = [a for v in nodes for a in self.anchors.get(v, ()) if a not in nodes]
+        for x in outer + [
+            x for v in (*nodes, *outer) for x in self.inference.leaves.get(v, ())
+        ]:
             parents[x], tables[x] = network.parents[x], network.tables[x]
         small, table = Network(parents, tables), self.table
         forms = full_forms(small, self.features, self.observed, table.total)

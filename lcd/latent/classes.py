@@ -1,7 +1,7 @@
 """Latents as classes, as in the paper: each has a few states, and every table is free."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -137,17 +137,24 @@ def first_tree(table: Table, alone: Mapping[Name, Network]) -> Fit:
     return fit_network(joined(table, alone, heaviest_tree(ties(table, alone))), table, ROUGH)
 
 
-def joined(table: Table, start: Mapping[Name, Network], dag: Dag) -> Network:
-    """A network on a DAG for EM to start from. Node v's columns are as in ``start[v]``."""
+def joined(
+    table: Table, start: Mapping[Name, Network], dag: Dag, kept: Collection[int] = ()
+) -> Network:
+    """A network on a DAG for EM to start from. Node v's columns are as in ``start[v]``.
+
+    So is its own table, if it is ``kept``. Otherwise it starts independent of its parents.
+    """
     latents, parents, tables = list(start), {}, {}
     for y, xs in dag.items():
         v, network = latents[y], start[latents[y]]
         parents[v], tables[v] = [latents[x] for x in xs], network.marginal([v])
         for u in reversed(parents[v]):
             tables[v] = np.array([tables[v]] * start[u].sizes[u])
+        if y in kept:
+            tables[v] = network.tables[v]
         for x in table.names:
-            if x not in start and network.parents.get(x) == (v,):
-                parents[x], tables[x] = [v], network.tables[x]
+            if x not in start and network.parents.get(x, ())[:1] == (v,):
+                parents[x], tables[x] = list(network.parents[x]), network.tables[x]
     labels = dict(zip(table.names, table.labels, strict=True))
     return Network(parents, tables, labels)
 

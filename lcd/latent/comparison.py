@@ -12,7 +12,6 @@ from scipy.special import chdtrc
 
 from lcd.graphs import Graph, consistent_extension, d_separated
 from lcd.graphs.equivalence import topological_order
-from lcd.names import Name
 from lcd.result import Result
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Comparison(Result):
         The one with the lower BIC, or None if the graphs are equivalent.
     likelihood_ratio, df, p_value
         The test of the sparser graph against the denser. All three are None unless the sparser
-        makes every claim that the denser makes, and more.
+        makes every claim that the denser makes, and more, with the same clusters and links.
     refused
         The rows of either model's ``independences`` that the data refuse, with a column
         ``model``.
@@ -53,7 +52,7 @@ class Comparison(Result):
             lead = self.table.bic.max() - self.table.bic.min()
             lines.append(f"BIC prefers the {self.preferred}, by {lead:,.1f}.")
             lines.append(
-                "Neither graph contains the other, so there is no likelihood-ratio test."
+                "Neither model contains the other, so there is no likelihood-ratio test."
                 if self.p_value is None
                 else f"Likelihood ratio {self.likelihood_ratio:,.1f} on {self.df} df, "
                 f"p = {self.p_value:.2g}."
@@ -64,11 +63,8 @@ class Comparison(Result):
 
 
 def compare(first: LatentModel, second: LatentModel) -> Comparison:
-    names = _same_latents(first, second)
-    models, graphs = (
-        {"first": first, "second": second},
-        [first.graph, second.graph.renamed(names)],
-    )
+    _check_comparable(first, second)
+    models = {"first": first, "second": second}
     rows = [
         (
             len(model.graph.skeleton),
@@ -81,7 +77,7 @@ def compare(first: LatentModel, second: LatentModel) -> Comparison:
     table = pd.DataFrame(rows, list(models), ["edges", "log_likelihood", "n_parameters", "bic"])
     claims = {key: model.independences for key, model in models.items()}
     refused = pd.concat(claims, names=["model"]).reset_index("model").query("refused")
-    nested = [contains(*graphs), contains(*graphs[::-1])]
+    nested = _nested(first, second)
     ratio = df = p_value = None
     if nested[0] != nested[1]:
         dense, sparse = (first, second) if nested[0] else (second, first)
@@ -94,26 +90,29 @@ def compare(first: LatentModel, second: LatentModel) -> Comparison:
     )
 
 
-def _same_latents(first: LatentModel, second: LatentModel) -> dict[Name, Name]:
-    """The first's name for each latent of the second. Refuses models that do not compare."""
+def _nested(first: LatentModel, second: LatentModel) -> list[bool]:
+    """Whether each model contains the other. Neither does, unless only their graphs differ."""
     ours = {columns: v for v, columns in first.clusters.items()}
-    names = {v: ours.get(columns) for v, columns in getattr(second, "clusters", {}).items()}
+    names = {v: ours.get(columns) if columns else v for v, columns in second.clusters.items()}
+    states = {names[v]: r for v, r in second.n_states.items()}
+    if (states, second.links, second.observed) != (first.n_states, first.links, first.observed):
+        return [False, False]
+    graphs = first.graph, second.graph.renamed(names)
+    return [contains(*graphs), contains(*graphs[::-1])]
+
+
+def _check_comparable(first: LatentModel, second: LatentModel) -> None:
     checks = {
         "kind": lambda: first.kind == getattr(second, "kind", None),
-        "clusters": lambda: len(names) == len(ours) and None not in names.values(),
-        "observed columns": lambda: first.observed == second.observed,
-        "n_states": lambda: all(
-            first.n_states[names[v]] == r for v, r in second.n_states.items()
-        ),
+        "columns": lambda: set(first._used) == set(second._used),
         "rows and weights": lambda: _same_rows(first, second),
     }
     for what, same in checks.items():
         if not same():
             raise ValueError(
                 f"The two models differ in their {what}, so their likelihoods do not compare. "
-                "Fit them with the same data and options, but for the graph."
+                "Fit them to the same rows and columns, with the same kind."
             )
-    return names
 
 
 def _same_rows(first: LatentModel, second: LatentModel) -> bool:

@@ -34,6 +34,10 @@ REFITS = 2  # of the network, between searches for the graph
 ROWS_PER_PARAMETER = 100  # with fewer, a table that has an observed node may be logistic
 BY_VALUE = 4  # the lead in chi-square at which a column acts by its value among traits
 
+# Impure columns.
+FEWEST_PURE = 2  # columns that each latent keeps to itself
+TRIES = 2  # links, and second latents, fitted at each step among classes
+
 # The edges.
 WINDOW = 15  # a graph whose score is this far under the best is not followed up
 PATIENCE = 1_000  # graphs scored with no better one found

@@ -1,6 +1,8 @@
 """One call from a table of answers to its hidden causes and the graph among them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any, Literal, overload
 
 from lcd.data import Data, Missing, Weights, encode
@@ -11,7 +13,7 @@ from lcd.latent.assumed import read_assumed
 from lcd.latent.constants import MAX_STATES
 from lcd.latent.model import LatentModel
 from lcd.latent.outcome import LatentResult
-from lcd.latent.pipeline import likelihood_method
+from lcd.latent.pipeline import Options, likelihood_method
 from lcd.latent.rank.clusters import find_clusters
 from lcd.latent.rank.pc import pc_tensor_rank, read_clusters
 from lcd.names import Name, listing, ordered
@@ -30,6 +32,8 @@ def discover_latents(
     clusters: Given = ...,
     *,
     kind: str | None = ...,
+    pure: bool = ...,
+    hierarchy: bool = ...,
     observed: Iterable[Name] = ...,
     required: Edges = ...,
     forbidden: Edges = ...,
@@ -52,6 +56,8 @@ def discover_latents(
     clusters: Given = ...,
     *,
     kind: str | None = ...,
+    pure: bool = ...,
+    hierarchy: bool = ...,
     observed: Iterable[Name] = ...,
     required: Edges = ...,
     forbidden: Edges = ...,
@@ -73,6 +79,8 @@ def discover_latents(
     clusters: Given = None,
     *,
     kind: str | None = None,
+    pure: bool = True,
+    hierarchy: bool = False,
     observed: Iterable[Name] = (),
     required: Edges = (),
     forbidden: Edges = (),
@@ -86,7 +94,7 @@ def discover_latents(
 ) -> LatentResult:
     """Find the hidden causes of categorical columns, and the graph among them.
 
-    Both methods assume that a column has one latent parent and that a latent has three or more
+    By default a column has one latent parent, and a latent has three or more such
     children. The arrows are causal only if, besides, the latents have no further common cause.
 
     Parameters
@@ -107,10 +115,17 @@ def discover_latents(
         The number of latents. By default it is found.
     clusters
         Each latent's name and two or more of its columns. Other columns are then ignored,
-        unless they are `observed`.
+        unless they are `observed`. With ``pure=False`` a column may be under two latents. A
+        latent with no columns is a hidden parent, whose children `graph` must give.
     kind
         ``"classes"`` for latents with a few states, as in the paper, or ``"traits"`` for
         continuous ones behind ordered answers. By default the data decide.
+    pure
+        False lets a column have a second latent parent, and two columns a direct link. Each
+        latent keeps two columns to itself.
+    hierarchy
+        True adds a latent with no columns, named H1, H2 and so on, where that explains three or
+        more latents better than edges among them do.
     observed
         Columns that are nodes of the graph themselves, such as age or a vote, and measure no
         latent. One with more than 20 different numbers is taken as a measurement.
@@ -151,7 +166,7 @@ def discover_latents(
     L1 -> L2
     L3 -> L2
     """
-    given = None if clusters is None else read_clusters(clusters)
+    given = None if clusters is None else read_clusters(clusters, 1 if pure else 2)
     _check_options(method, n_states, n_latents, given)
     if kind not in (None, "classes", "traits"):
         raise ValueError(f"Unknown kind {kind!r}: use 'classes' or 'traits'.")
@@ -161,7 +176,8 @@ def discover_latents(
     columns = column_names(data)
     assumed = read_assumed(columns, given, observed, required, forbidden, tiers, graph)
     observed = assumed.observed
-    chosen = None if given is None else [*observed, *(x for xs in given.values() for x in xs)]
+    assumed.anchors(given or {})
+    chosen = None if given is None else [*dict.fromkeys(chain(observed, *given.values()))]
     table = encode(
         data, chosen, counts=counts, missing=missing, weights=weights, numbers=observed
     )
@@ -191,6 +207,7 @@ def discover_latents(
         "clusters": given,
     }
     settings |= {"kind": kind, "missing": missing, "seed": seed, **assumed._asdict()}
+    settings |= {"pure": pure, "hierarchy": hierarchy}
     source: dict[str, Any] = {
         "_table": table,
         "_method": discover_latents,
@@ -199,13 +216,13 @@ def discover_latents(
 
     if method == "likelihood":
         kind = kind if n_states is None else "classes"
-        model, found = likelihood_method(
-            table, kind, n_states, n_latents, given, assumed, seed, progress
-        )
+        options = Options(kind, n_states, n_latents, given, pure, hierarchy, seed, progress)
+        model, found = likelihood_method(table, options, assumed)
         found["unassigned"] = _in_order(found["unassigned"] | ignored)
         return model(**found, **source)
 
     asked = {"observed": observed, **assumed.named, "weights": table.squares is not None}
+    asked |= {"pure=False": not pure, "hierarchy": hierarchy}
     if extras := [name for name, value in asked.items() if value]:
         raise ValueError(
             f"method='tensor-rank' cannot take {extras[0]}. Use the default method."
@@ -233,9 +250,14 @@ def _check_options(
         raise ValueError(f"Unknown method {method!r}: use 'likelihood' or 'tensor-rank'.")
     if clusters is not None and not clusters:
         raise ValueError("clusters is empty. Name at least one latent, or leave it out.")
-    short = [latent for latent, columns in (clusters or {}).items() if len(columns) < 2]
+    uses = Counter(chain(*(clusters or {}).values()))
+    short = [
+        v for v, own in (clusters or {}).items() if own and sum(uses[x] == 1 for x in own) < 2
+    ]
     if short:
-        raise ValueError(f"In clusters, {listing(short)} needs two or more columns. Add some.")
+        raise ValueError(
+            f"In clusters, {listing(short)} needs two or more columns of its own. Add some."
+        )
     if isinstance(n_states, Mapping):
         if method == "tensor-rank":
             raise ValueError("method='tensor-rank' takes one number for n_states, not a dict.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from lcd.data import Table
+from lcd.graphs import Network
 from lcd.latent.constants import POOR_CFI, POOR_EXPLAINED, POOR_RMSEA, POOR_SRMR
 from lcd.latent.pairs import Pairs
 from lcd.names import Name
@@ -104,6 +106,29 @@ def two_way_misfit(table: Table, fitted: Any) -> pd.DataFrame:
         df = (len(across) - 1) * (len(down) - 1)
         rows.append((x, y, g2, df, np.sqrt(max(g2 - df, 0) / n), g2_apart, n))
     return pd.DataFrame(rows, columns=headings)
+
+
+def network_misfit(network: Network, table: Table) -> pd.DataFrame:
+    """The same, against a network that may lack some of the table's columns."""
+    inner = {p for parents in network.parents.values() for p in parents}
+    # A pure child's tables all follow from its parent's, and those are worked out once.
+    through = {
+        x: (ps[0], network.tables[x])
+        if len(ps) == 1 and x not in inner
+        else (x, np.eye(network.sizes[x]))
+        for x, ps in network.parents.items()
+    }
+
+    @cache
+    def joint(a: Name, b: Name) -> np.ndarray:
+        return np.diag(network.marginal([a])) if a == b else network.marginal([a, b])
+
+    def fitted(x: Name, y: Name) -> np.ndarray | None:
+        if x not in through or y not in through:
+            return None
+        return through[x][1].T @ joint(through[x][0], through[y][0]) @ through[y][1]
+
+    return two_way_misfit(table, fitted)
 
 
 def share_explained(left: float, whole: float, df: float, df_whole: float) -> float:

@@ -42,6 +42,7 @@ def features_of(network: Network, nodes: Sequence[Name], table: Table) -> Featur
         places = np.linspace(-1, 1, len(labels))
         if v not in table.names:
             own = [x for x in table.names if x not in nodes and network.parents.get(x) == (v,)]
+            own = own or [u for u in nodes if network.parents[u] == (v,)]  # a hidden parent
             score = main_axis(network, v, own)
         else:
             score = places if None in numbers else np.array(numbers)

@@ -1,152 +1,132 @@
-"""Fit the latents and the observed columns together, and search for the graph among them.
+"""What is asked of the graph, and what each kind of latent must be able to do about it.
 
-The nodes are the latents and then the observed columns. Whichever DAG of a class was found or
-given, the fit is on the same member, so that no table's form can favour an arrow.
+The nodes are numbered: the measured latents, the observed columns, and then any hidden parents.
+Whichever DAG of a class was found or given, the fit is on the same member, so that no table's
+form can favour an arrow.
 """
 
-import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lcd.data import Table, warn
-from lcd.graphs import Graph, Network
+from lcd.graphs import Graph
 from lcd.graphs.knowledge import Knowledge
-from lcd.latent import classes
-from lcd.latent.class_evidence import ClassEvidence
-from lcd.latent.constants import (
-    BY_VALUE,
-    FEWEST_CHILDREN,
-    MOST_CELLS,
-    MOST_PARENTS,
-    MOST_TABLE_CELLS,
-    REFITS,
-)
-from lcd.latent.criteria import price_of_edge
-from lcd.latent.forms import best_forms, features_of, full_forms
-from lcd.latent.habits import warn_of_no_order
-from lcd.latent.ordinal import Ordinal
-from lcd.latent.structure import (
-    TOO_DENSE,
-    Dag,
-    Evidence,
-    Structure,
-    class_of,
-    find_structure,
-    given_structure,
-    heaviest_tree,
-    thinned,
-)
-from lcd.latent.trait_evidence import TraitEvidence
-from lcd.latent.traits import fit_traits
-from lcd.names import Name, listing
-from lcd.network import Fit, fit_network
+from lcd.latent.assumed import Assumed
+from lcd.latent.structure import Dag, Evidence, Structure, find_structure, given_structure
+from lcd.names import Name
 
 Clusters = Mapping[Name, Sequence[Name]]
+Parents = dict[Name, tuple[Name, ...]]  # of each column: its latents, then its linked columns
 
 
 class Question(NamedTuple):
-    """The nodes and what is known of them, or else the whole graph."""
+    """The latents, and what the user says of the graph.
 
-    knowledge: Knowledge
-    graph: Graph | None
+    ``anchors`` has, for each hidden parent, the latents that measure it as columns would. They
+    have no other edge, so they take no part in the search.
+    """
+
+    latents: tuple[Name, ...]
+    assumed: Assumed
+    anchors: Mapping[Name, tuple[Name, ...]]
+    n: float
     progress: bool | None
 
-    def structure(self, evidence: Evidence, n: float, widely: bool = True) -> Structure:
-        if self.graph is not None:
-            return given_structure(evidence, self.graph, self.knowledge.nodes, n)
-        return find_structure(evidence, self.knowledge, n, self.progress, widely)
+    @property
+    def nodes(self) -> list[Name]:
+        return [*self.latents, *self.assumed.observed, *self.anchors]
 
+    @property
+    def below(self) -> Dag:
+        """Each anchor's one parent."""
+        number = self.nodes.index
+        return {number(v): (number(top),) for top, own in self.anchors.items() for v in own}
 
-def with_classes(
-    table: Table, clusters: Clusters, sizes: Mapping[Name, int], question: Question, seed: int
-) -> tuple[Structure, Evidence, Fit]:
-    """From a tree, search near the fit and refit, until the class stops changing."""
-    nodes, alone = question.knowledge.nodes, {}
-    for v, columns in clusters.items():
-        own = table.select(columns)
-        if len(columns) >= FEWEST_CHILDREN and not classes.identifies(own.sizes, sizes[v]):
-            warn(
-                f"The columns of {v} have too few categories to identify {sizes[v]} states on "
-                "their own, so other tables may fit as well. Lower n_states, or add columns."
-            )
-        alone[v] = classes.fit_states(own, v, sizes[v], seed).network
-    for v in (observed := nodes[len(clusters) :]):
-        counts = table.contingency([v])
-        alone[v] = Network({}, {v: counts / counts.sum()})
-    n, ties = table.total, classes.ties(table, alone)
+    def with_parent(self, top: Name, group: Sequence[Name]) -> "Question":
+        return self._replace(anchors={**self.anchors, top: tuple(group)})
 
-    def refit(start: Mapping[Name, Network], dag: Dag, tolerance: float) -> Fit:
-        dag = thinned(dag, list(sizes.values()), ties)
-        _check_tables(dag, nodes, [alone[v].sizes[v] for v in nodes])
-        network = classes.joined(table, start, dag)
-        forms = full_forms(network, features_of(network, nodes, table), observed, n)
-        return fit_network(network, table, tolerance, forms)
+    def own_dag(self, evidence: Evidence) -> Dag:
+        """The graph that a quick search finds, whatever the user believes."""
+        free = Knowledge([v for a, v in enumerate(self.nodes) if a not in self.below])
+        dag = self._search(evidence, free, False).dag
+        number = [self.nodes.index(v) for v in free.nodes]
+        return {number[y]: tuple(number[x] for x in xs) for y, xs in dag.items()} | self.below
 
-    # The evidence is taken near the data's own graph, whatever the user believes.
-    dag, free = heaviest_tree(ties), Knowledge(nodes)
-    fit = refit(alone, dag, classes.ROUGH)
-    evidence = ClassEvidence(fit.network, nodes, table)
-    for _ in range(REFITS):
-        before, dag = dag, find_structure(evidence, free, n, question.progress, False).dag
-        if class_of(dag) == class_of(before):
-            break
-        fit = refit(dict.fromkeys(nodes, fit.network), dag, classes.ROUGH / 10)
-        evidence = ClassEvidence(fit.network, nodes, table)
-    structure = question.structure(evidence, n)
-    fit = refit(dict.fromkeys(nodes, fit.network), structure.dag, classes.FINE)
-    if evidence.refused:
-        warn(
-            f"Some edges were not tried, as a class may have {MOST_PARENTS} parents, and with "
-            f"them {MOST_CELLS:,} joint states"
-            + f", or {MOST_TABLE_CELLS:,} with the observed columns'" * bool(observed)
-            + ". Lower n_states, or use kind='traits'."
+    def structure(self, evidence: Evidence, widely: bool) -> Structure:
+        if self.assumed.graph is not None:
+            return given_structure(evidence, self.assumed.graph, self.nodes, self.n)
+        upper = [v for a, v in enumerate(self.latents) if a not in self.below]
+        knowledge = self.assumed.above(self.anchors).knowledge([*upper, *self.anchors])
+        found = self._search(evidence, knowledge, widely)
+        if not self.anchors:
+            return found
+        graph = found.graph.named(knowledge.nodes)
+        down = [(top, v) for top, own in self.anchors.items() for v in own]
+        graph = Graph(self.nodes, [*graph.directed_edges, *down], graph.undirected_edges)
+        whole = given_structure(evidence, graph, self.nodes, self.n)
+        whole.chances[np.ix_(*[[self.nodes.index(v) for v in knowledge.nodes]] * 2)] = (
+            found.chances
         )
-    if any(len(fit.network.parents[nodes[y]]) < len(xs) for y, xs in structure.dag.items()):
-        warn(TOO_DENSE)
-    network = classes.in_order(fit.network, clusters)
-    if not fit.conditionals:
-        return structure, evidence, fit._replace(network=network)
-    forms = best_forms(network, features_of(network, nodes, table), table, fit.conditionals)
-    return structure, evidence, fit_network(network, table, classes.FINE, forms)
+        return whole
+
+    def dag(self, structure: Structure) -> Dag:
+        """The member to fit, in which every anchor is its hidden parent's child."""
+        below = self.below
+        upper = {y: tuple(x for x in xs if x not in below) for y, xs in structure.dag.items()}
+        return {y: xs for y, xs in upper.items() if y not in below} | below
+
+    def _search(self, evidence: Evidence, knowledge: Knowledge, widely: bool) -> Structure:
+        return find_structure(evidence, self.nodes, knowledge, self.n, self.progress, widely)
 
 
-def with_traits(
-    ordinal: Ordinal, clusters: Clusters, question: Question
-) -> tuple[Structure, Evidence, Any]:
-    """Search on the nodes' free correlations, and fit the graph that is found.
+class Near(NamedTuple):
+    """A fit near the data's own graph, the tests that it gives, and how close two nodes are."""
 
-    An observed column is a trait with that one column. It acts through the response behind it,
-    as an opinion does, unless the data show that it acts by its value, as a treatment does.
-    """
-    nodes, names, n = question.knowledge.nodes, ordinal.pairs.table.names, ordinal.pairs.n
-    place = {x: a for a, v in enumerate(nodes) for x in clusters.get(v, [v])}
-    labels = np.array([place[x] for x in names])
-    observed = [j for j, x in enumerate(names) if x in nodes]
-    warn_of_no_order(ordinal, observed)
-
-    def cost(by_value: tuple[int, ...]) -> float:
-        evidence = TraitEvidence(fit_traits(ordinal, labels, None, by_value))
-        dag = find_structure(evidence, Knowledge(nodes), n, question.progress, False).dag
-        price = sum(map(len, dag.values())) * price_of_edge(n, 1) + BY_VALUE * len(by_value)
-        return price + fit_traits(ordinal, labels, dag, by_value).chi_square
-
-    by_value: tuple[int, ...] = ()
-    least = cost(by_value) if observed else 0
-    for j in observed:
-        if (trial := cost((*by_value, j))) < least:
-            by_value, least = (*by_value, j), trial
-    evidence = TraitEvidence(fit_traits(ordinal, labels, None, by_value))
-    structure = question.structure(evidence, n)
-    return structure, evidence, fit_traits(ordinal, labels, structure.dag, by_value)
+    question: Question
+    fit: Any
+    evidence: Evidence
+    closeness: np.ndarray
 
 
-def _check_tables(dag: Dag, nodes: Sequence[Name], sizes: Sequence[int]) -> None:
-    for y, xs in dag.items():
-        if (cells := math.prod(sizes[v] for v in (*xs, y))) > 10 * MOST_TABLE_CELLS:
-            raise ValueError(
-                f"The table of {nodes[y]!r} given {listing(nodes[x] for x in xs)} would have "
-                f"{cells:,} cells; the limit is {10 * MOST_TABLE_CELLS:,}. Merge categories, "
-                "or use kind='traits'."
-            )
+class Joint(NamedTuple):
+    """The graph that was found or given, the fit on it, and any warnings about those."""
+
+    near: Near
+    structure: Structure
+    fit: Any
+    doubts: Sequence[str] = ()
+
+
+class Addition(NamedTuple):
+    """A further parent for a column, about what it would gain in chi-square, and its size."""
+
+    column: Name
+    parent: Name
+    gain: float
+    df: int
+
+
+class Kind(Protocol):
+    """Classes or traits. A fit has a ``log_likelihood`` and ``n_parameters``."""
+
+    directed: bool  # whether a link is fitted as an arrow
+    tries: int  # how many additions of a sort to fit, because their gains are only guesses
+
+    def near(self, question: Question, start: Any = None) -> Near:
+        """Fit the nodes together, from pure clusters or with the columns as in ``start``."""
+
+    def joint(self, near: Near, widely: bool = True) -> Joint:
+        """Find the graph, and fit it."""
+
+    def parents(self, fit: Any) -> Parents:
+        """What each column of a cluster depends on."""
+
+    def refit(self, fit: Any, change: Parents) -> Any:
+        """The fit in which some columns have new parents."""
+
+    def additions(self, fit: Any) -> tuple[float, list[Addition]]:
+        """The fit's dispersion, and the parents that columns could gain, the best first."""
+
+    def under(self, near: Near, top: Name, anchors: Sequence[Name]) -> tuple[float, Any]:
+        """How far one hidden parent misfits these latents, and a start that has it."""

@@ -51,8 +51,7 @@ def measure(
     # Nothing could refute a latent that spans two forms, so they count as uncorrelated.
     weights = np.maximum(pairs.overlap, pairs.forms[:, None] != pairs.forms)
     if labels is None:
-        unsigned = pairs.phi * np.sqrt(np.outer(pairs.answered, pairs.answered))
-        labels = best_partition(unsigned, weights, pairs.n, n_latents)
+        labels = best_partition(pairs.unsigned, weights, pairs.n, n_latents)
     ladders: Ladders = {}
     for a in track(range(labels.max() + 1), "States", None, progress):
         cluster = frozenset(table.names[j] for j in np.flatnonzero(labels == a))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -19,10 +21,11 @@ from lcd.latent.comparison import Comparison, compare, refusals
 from lcd.latent.constants import SURE
 from lcd.latent.criteria import dispersion
 from lcd.latent.effect import Effect, Estimator, Summary, back_door, find_effect
-from lcd.latent.fit import FitMeasures, share_explained, two_way_misfit
+from lcd.latent.fit import FitMeasures, network_misfit, share_explained
 from lcd.latent.forms import features_of, full_forms
 from lcd.latent.outcome import LatentResult
 from lcd.latent.pairs import Pairs
+from lcd.latent.summary import graph_lines
 from lcd.names import Name, listing
 from lcd.network import Errors, Inference, fit_network
 
@@ -72,6 +75,8 @@ class LatentModel(LatentResult):
     independences: pd.DataFrame = field(kw_only=True)
     _fitted: Any = field(kw_only=True)
     _seen: Table = field(kw_only=True)
+    _nodes: Sequence[Name] = field(kw_only=True)  # in the order in which the fit numbers them
+    _notes: Sequence[tuple[str, Sequence[Name]]] = field(default=(), kw_only=True)
 
     @cached_property
     def network(self) -> Network:
@@ -94,8 +99,11 @@ class LatentModel(LatentResult):
 
     @property
     def tables(self) -> dict[Name, pd.DataFrame]:
-        """P(answer | state) by latent, with a row per answer and a column per state."""
-        return self._by_answer(self._measured.tables.__getitem__)
+        """P(answer | state) by latent, with a row per answer and a column per state.
+
+        An impure column's is averaged over its other parents. A hidden parent has none.
+        """
+        return self._by_answer(self._table_of)
 
     @cached_property
     def standard_errors(self) -> dict[Name, pd.DataFrame]:
@@ -129,6 +137,11 @@ class LatentModel(LatentResult):
                 )
         if cause == outcome:
             raise ValueError(f"{cause!r} is both the cause and the outcome. Name two nodes.")
+        if linked := [x for link in self.links if cause in link for x in link if x != cause]:
+            raise ValueError(
+                f"{cause!r} is linked to {listing(linked)}, and a link does not say which "
+                "way it acts. So its effect is unknown. Ask about its latent instead."
+            )
         labels = self._labels(cause), self._labels(outcome)
         estimate, covariance = self._estimators(cause, outcome)
         found = find_effect(graph, (cause, outcome), labels, estimate, covariance, self.n_rows)
@@ -141,7 +154,7 @@ class LatentModel(LatentResult):
         return replace(found, unsure=tuple(unsure))
 
     def compare(self, other: LatentModel) -> Comparison:
-        """This model against one with another graph, on the same rows, clusters and kind.
+        """This model against one of the same kind, on the same rows and columns.
 
         With weights, the likelihoods are those of a sample of the effective size, so the
         likelihood-ratio test is approximate. The tests in ``independences`` allow for weights.
@@ -173,6 +186,8 @@ class LatentModel(LatentResult):
                 given=[tuple(map(new, given)) for given in claims.given],
             ),
             _fitted=self._fitted_as(names),
+            _nodes=[*map(new, self._nodes)],
+            _notes=[(text, [*map(new, about)]) for text, about in self._notes],
         )
 
     def posterior(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
@@ -265,20 +280,14 @@ class LatentModel(LatentResult):
         found = Inference(self._fine, self._used, codes).posteriors(self._fine.tables)
         return [found[v] for v in self.clusters]
 
-    def _joint(self, a: Name, b: Name) -> np.ndarray:
-        """The joint distribution of two nodes of ``_fine``, which may be the same one."""
-        return np.diag(self._fine.marginal([a])) if a == b else self._fine.marginal([a, b])
-
-    def _shown_by(self, node: Name, column: Name) -> np.ndarray:
-        """P(column | its node of ``_fine``)."""
-        return np.eye(self._fine.sizes[node]) if node == column else self._fine.tables[column]
-
-    def _by_answer(self, values_of: Callable[[Name], np.ndarray]) -> dict[Name, pd.DataFrame]:
+    def _by_answer(
+        self, values_of: Callable[[Name, Name], np.ndarray]
+    ) -> dict[Name, pd.DataFrame]:
         tables, labels = {}, self._measured.labels
-        for latent, columns in self.clusters.items():
+        for latent, columns in filter(itemgetter(1), self.clusters.items()):
             rows = [(column, label) for column in columns for label in labels[column]]
             index = pd.MultiIndex.from_tuples(rows, names=["column", "category"])
-            values = np.hstack([values_of(column) for column in columns]).T
+            values = np.hstack([values_of(latent, column) for column in columns]).T
             tables[latent] = pd.DataFrame(values, index).rename_axis(columns="state")
         return tables
 
@@ -286,8 +295,14 @@ class LatentModel(LatentResult):
     def _errors(self) -> Any:
         return Errors(self._fine, self._seen, self._fitted.conditionals)
 
-    def _errors_of_table(self, column: Name) -> np.ndarray:
-        return self._errors.of_table(column)
+    def _table_of(self, latent: Name, column: Name) -> np.ndarray:
+        return self._fine.conditional(column, [latent])
+
+    def _errors_of_table(self, latent: Name, column: Name) -> np.ndarray:
+        if self._fine.parents[column] == (latent,):
+            return self._errors.of_table(column)
+        nodes = self._fine.ancestors([column])
+        return self._errors.of(lambda network: network.conditional(column, [latent]), nodes)
 
     def _labels(self, name: Name) -> Sequence[Hashable]:
         return self._measured.labels[name]
@@ -344,28 +359,15 @@ class LatentModel(LatentResult):
 
     @cached_property
     def _columns(self) -> list[Name]:
-        return [column for columns in self.clusters.values() for column in columns]
+        return [*dict.fromkeys(chain(*self.clusters.values()))]
 
     @cached_property
     def _used(self) -> list[Name]:
         return [*self._columns, *self.observed]
 
     @cached_property
-    def _nodes(self) -> list[Name]:
-        return [*self.clusters, *self.observed]
-
-    @cached_property
     def _misfit(self) -> pd.DataFrame:
-        parent = {x: v for v in self._nodes for x in self.clusters.get(v, [v])}
-        tables = {x: self._shown_by(v, x) for x, v in parent.items()}
-        joint = cache(self._joint)
-
-        def fitted(x: Name, y: Name) -> np.ndarray | None:
-            if x not in parent or y not in parent:
-                return None
-            return tables[x].T @ joint(parent[x], parent[y]) @ tables[y]
-
-        return two_way_misfit(self._seen, fitted)
+        return network_misfit(self._fine, self._seen)
 
     def _heading(self) -> list[str]:
         if not self.clusters:
@@ -376,24 +378,8 @@ class LatentModel(LatentResult):
         return [weighted] * (self._seen.squares is not None) + lines
 
     def _graph_lines(self) -> list[str]:
-        lines, edges = [], self.edges
-        for edge in edges[edges.in_graph].itertuples():
-            mark = "->" if (edge.source, edge.target) in self.graph.directed_edges else "--"
-            doubt = f", edge unsure ({edge.strength:.0%})" * (edge.strength < SURE)
-            doubt += f", arrow unsure ({edge.forward:.0%})" * (
-                mark == "->" and edge.forward < SURE
-            )
-            interval = f"{edge.magnitude:.2f} ({edge.lower:.2f} to {edge.upper:.2f})"
-            lines.append(f"{edge.source} {mark} {edge.target}  {interval}{doubt}")
-        absent = edges[~edges.in_graph]
-        for label, rows in (
-            ("no edge", ~absent.unknown),
-            ("unknown, edge or none", absent.unknown),
-        ):
-            pairs = [f"{a} and {b}" for a, b in absent[rows][["source", "target"]].to_numpy()]
-            if pairs:
-                more = f", and {len(pairs) - 10} more in .edges" * (len(pairs) > 10)
-                lines.append(f"{label}: {', '.join(pairs[:10])}{more}")
-        if any(self._settings[key] for key in ("graph", "required", "forbidden", "tiers")):
-            lines += refusals(self.independences)
-        return lines
+        told = any(self._settings[key] for key in ("graph", "required", "forbidden", "tiers"))
+        return graph_lines(self.graph, self.edges) + refusals(self.independences) * told
+
+    def _note_lines(self) -> list[str]:
+        return [text.format(", ".join(map(str, names))) for text, names in self._notes]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, field
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ class Stability(Result):
         The number of resamples that the shares are of, and of rows in each.
     n_failed
         The number of further resamples that could not be fitted.
+    links
+        The share of resamples with each link that any of them has, the commonest first.
     """
 
     together: pd.DataFrame
@@ -49,6 +51,7 @@ class Stability(Result):
     n_resamples: int
     n_rows: int
     n_failed: int = 0
+    links: Mapping[tuple[Name, ...], float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         numbers = ", ".join(f"{k} in {share:.0%}" for k, share in self.n_latents.items())
@@ -58,6 +61,7 @@ class Stability(Result):
             if adjacent:
                 arrows = f"-> {forward:.0%}, <- {backward:.0%}"
                 lines.append(f"{a} and {b} adjacent in {adjacent:.0%} ({arrows})")
+        lines += [f"{a} and {b} linked in {share:.0%}" for (a, b), share in self.links.items()]
         return "\n  ".join(lines)
 
 
@@ -68,7 +72,8 @@ class LatentResult(Result):
     Attributes
     ----------
     clusters
-        Each latent's name and its columns. Empty if the data show no latent.
+        Each latent's name and its columns. Empty if the data show no latent. A column with two
+        parents is under both, and a hidden parent has no columns.
     unassigned
         Each column that is in no cluster, and why.
     n_states
@@ -78,6 +83,8 @@ class LatentResult(Result):
         prior knowledge implies.
     n_rows
         The number of rows used.
+    links
+        Pairs of columns that depend on each other directly, beyond their latents.
     """
 
     clusters: Clusters
@@ -88,6 +95,7 @@ class LatentResult(Result):
     _table: Table
     _method: Callable[..., LatentResult]
     _settings: Mapping[str, Any]
+    links: tuple[tuple[Name, ...], ...] = field(default=(), kw_only=True)
 
     @property
     def observed(self) -> tuple[Name, ...]:
@@ -124,7 +132,7 @@ class LatentResult(Result):
             delayed(_rerun)(self._method, self._table, self._settings, [seed, i])
             for i in range(n_resamples)
         )
-        names = [*(x for xs in self.clusters.values() for x in xs), *self.unassigned]
+        names = [*dict.fromkeys(chain(*self.clusters.values(), self.unassigned))]
         together, marks = np.zeros((len(names), len(names))), Counter[tuple[Name, str, Name]]()
         outcomes = list(track(runs, "Bootstrap", n_resamples, progress))
         failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
@@ -136,14 +144,14 @@ class LatentResult(Result):
                 raise ValueError(told)
             warn(f"{told} The shares are of the others.")
         n_resamples, numbers = n_resamples - len(failures), Counter[int]()
-        for clusters, graph in (
-            outcome for outcome in outcomes if not isinstance(outcome, str)
-        ):
+        links = Counter[tuple[Name, ...]]()
+        for clusters, graph, its_links in (x for x in outcomes if not isinstance(x, str)):
             numbers[len(clusters)] += 1
-            for columns in clusters.values():
-                where = [names.index(column) for column in columns]
-                together[np.ix_(where, where)] += 1
+            links.update(its_links)
+            member = np.array([[x in own for own in clusters.values()] for x in names], int)
+            together += member @ member.T > 0
             ours = _match(self.clusters, clusters) | {v: v for v in self.observed}
+            ours |= _match(_tops(self.clusters, self.graph), _tops(clusters, graph))
             for mark, edges in (("->", graph.directed_edges), ("--", graph.undirected_edges)):
                 marks.update(
                     (ours[a], mark, ours[b]) for a, b in edges if {a, b} <= ours.keys()
@@ -165,6 +173,7 @@ class LatentResult(Result):
             n_resamples=n_resamples,
             n_rows=self.n_rows,
             n_failed=len(failures),
+            links={link: count / n_resamples for link, count in links.most_common()},
         )
 
     def __repr__(self) -> str:
@@ -172,13 +181,22 @@ class LatentResult(Result):
         number = "No latent found" if k == 0 else f"{k} latent{'s' * (k > 1)}"
         lines = [f"{number} in {self.n_rows:,} rows", *self._heading()]
         for name, columns in self.clusters.items():
-            lines.append(f"{name} ({self._describe(name)}): {', '.join(map(str, columns))}")
+            own = ", ".join(map(str, columns)) or "no columns; a hidden parent of other latents"
+            lines.append(f"{name} ({self._describe(name)}): {own}")
+        if twice := [x for x, k in Counter(chain(*self.clusters.values())).items() if k > 1]:
+            lines.append(f"with two parents: {', '.join(map(str, twice))}")
+        if self.links:
+            lines.append(f"linked: {', '.join(f'{a} and {b}' for a, b in self.links)}")
         if self.observed:
             lines.append(f"observed: {', '.join(map(str, self.observed))}")
         for reason in dict.fromkeys(self.unassigned.values()):
             left = [str(column) for column, why in self.unassigned.items() if why == reason]
             lines.append(f"unassigned ({reason}): {', '.join(left)}")
-        return "\n  ".join(lines + (self._graph_lines() if k + len(self.observed) > 1 else []))
+        lines += self._graph_lines() if k + len(self.observed) > 1 else []
+        return "\n  ".join(lines + self._note_lines())
+
+    def _note_lines(self) -> list[str]:
+        return []
 
     def _heading(self) -> list[str]:
         return []
@@ -195,7 +213,7 @@ def _rerun(
     table: Table,
     settings: Mapping[str, Any],
     seed: list[int],
-) -> tuple[Clusters, Graph] | str:
+) -> tuple[Clusters, Graph, Any] | str:
     """What one resample gives, or the message of its failure."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # the user has had them once
@@ -205,7 +223,16 @@ def _rerun(
             )
         except ValueError as error:  # as when a needed column has become constant
             return str(error)
-    return result.clusters, result.graph
+    return result.clusters, result.graph, result.links
+
+
+def _tops(clusters: Clusters, graph: Graph) -> Clusters:
+    """Each hidden parent, with its children's columns."""
+    return {
+        top: tuple(x for v in graph.children(top) for x in clusters.get(v, ()))
+        for top, own in clusters.items()
+        if not own
+    }
 
 
 def _match(ours: Clusters, theirs: Clusters) -> dict[Name, Name]:

@@ -75,6 +75,11 @@ class Pairs:
         """The size of each pair's association beyond chance, as a correlation with no sign."""
         return np.sqrt(np.maximum(self.phi_squared - self.df / np.maximum(self.together, 1), 0))
 
+    @property
+    def unsigned(self) -> np.ndarray:
+        """``phi``, weakened by each column's gaps so that all pairs are equally precise."""
+        return self.phi * np.sqrt(np.outer(self.answered, self.answered))
+
     @cached_property
     def answered(self) -> np.ndarray:
         """The share of rows that answer each column."""

@@ -6,6 +6,7 @@ latents, and BIC picks one.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ class Partition(NamedTuple):
     chi_square: float
     dispersion: float
     distinct: bool  # whether its latents differ by more than the fit's own error could explain
+    excess: np.ndarray  # each pair of columns' chi-square, less its mean
+    df: float
 
 
 def best_partition(
@@ -33,26 +36,37 @@ def best_partition(
 
     ``weights`` runs from 1 for a pair that was observed to 0 for one that was not.
     """
-    weights, found = weights * (1 - np.eye(len(matrix))), []
+    found = [fit for fit, sound in _proposals(matrix, weights, n, n_clusters) if sound]
+    price = price_of_parameter(n, min(fit.dispersion for fit in found))
+    return min(found, key=lambda fit: fit.chi_square + price * fit.n_parameters).labels
+
+
+def closest_partition(matrix: np.ndarray, weights: np.ndarray, n: float) -> Partition:
+    """The proposal of least plain BIC, sound or not. Its residuals point to impure columns."""
+    found = (fit for fit, _ in _proposals(matrix, weights, n, None))
+    return min(found, key=lambda fit: fit.chi_square + math.log(n) * fit.n_parameters)
+
+
+def _proposals(
+    matrix: np.ndarray, weights: np.ndarray, n: float, n_clusters: int | None
+) -> Iterator[tuple[Partition, bool]]:
+    """Up to two partitions for each number of latents, and whether each is sound."""
+    weights = weights * (1 - np.eye(len(matrix)))
     values, vectors = np.linalg.eigh(_with_diagonal(weights * matrix))
     axes = vectors * np.sqrt(np.maximum(values, 1e-9))  # loadings on uncorrelated factors
-    tree = _by_proportion(weights * matrix)
+    tree = by_proportion(weights * matrix, range(len(matrix)))
     for k in [n_clusters] if n_clusters else range(1, len(matrix) // FEWEST_CHILDREN + 1):
         pattern = np.abs(promax(axes[:, -k:]))
         labels = _assign(pattern)
         fit = fit_partition(matrix, weights, n, labels)
         # A factor that had to be handed its third column must prove itself by fitting.
         earned = fit.dispersion == 1 or (labels == pattern.argmax(axis=1)).all()
-        if n_clusters or (earned and fit.distinct):
-            found.append(fit)
+        yield fit, bool(n_clusters or (earned and fit.distinct))
         # So must the second proposal, which finds a latent that lies amid the others.
         labels = fcluster(tree, k, "maxclust") - 1
         if len(sizes := np.bincount(labels)) == k and sizes.min() >= FEWEST_CHILDREN:
             fit = fit_partition(matrix, weights, n, labels)
-            if fit.dispersion == 1 and fit.distinct:
-                found.append(fit)
-    price = price_of_parameter(n, min(fit.dispersion for fit in found))
-    return min(found, key=lambda fit: fit.chi_square + price * fit.n_parameters).labels
+            yield fit, fit.dispersion == 1 and fit.distinct
 
 
 def fit_partition(
@@ -78,9 +92,11 @@ def fit_partition(
     spent = len(labels) + math.comb(len(numbers), 2)
     error = np.sqrt(max(chi_square - max(n_pairs - spent, 0), 0) / (n * max(n_pairs, 1)))
     distinct = len(numbers) == 1 or 1 - closest > DISTINCT * error
-    return Partition(
-        labels, spent, chi_square, dispersion(chi_square, n_pairs - spent), distinct
+    spread, excess = (
+        dispersion(chi_square, n_pairs - spent),
+        weights * (n * (matrix - fitted) ** 2 - 1),
     )
+    return Partition(labels, spent, chi_square, spread, distinct, excess, n_pairs)
 
 
 def promax(loadings: np.ndarray) -> np.ndarray:
@@ -103,11 +119,11 @@ def promax(loadings: np.ndarray) -> np.ndarray:
     return loadings @ lean * np.sqrt(np.linalg.pinv(lean.T @ lean).diagonal())
 
 
-def _by_proportion(seen: np.ndarray) -> np.ndarray:
+def by_proportion(seen: np.ndarray, chosen: Sequence[int]) -> np.ndarray:
     """A dendrogram. Two siblings' associations with all other columns are proportional."""
     lengths = np.sqrt((seen**2).sum(axis=1) - seen**2 + 1e-12)
-    cosines = np.abs(seen @ seen) / (lengths * lengths.T)
-    return linkage((1 - cosines[np.triu_indices(len(seen), 1)]).clip(0), "average")
+    cosines = (np.abs(seen @ seen) / (lengths * lengths.T))[np.ix_(chosen, chosen)]
+    return linkage((1 - cosines[np.triu_indices(len(chosen), 1)]).clip(0), "average")
 
 
 def _assign(pattern: np.ndarray) -> np.ndarray:

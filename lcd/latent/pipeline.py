@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,80 +10,160 @@ import pandas as pd
 from lcd.data import Table, warn
 from lcd.graphs import Graph, Network
 from lcd.latent.assumed import Assumed
+from lcd.latent.class_joint import ClassKind, fewest_states
 from lcd.latent.clusters import pure_clusters
 from lcd.latent.constants import FEWEST_CHILDREN, MAX_COLUMNS, MAX_TOTAL_CATEGORIES
 from lcd.latent.habits import warn_of_habits, warn_of_straight_lining
-from lcd.latent.joint import Clusters, Question, with_classes, with_traits
+from lcd.latent.hierarchy import hinted, with_hidden_parents
+from lcd.latent.impure import clearest, clusters_and_links, first_parents, with_impurities
+from lcd.latent.joint import Clusters, Joint, Kind, Question
 from lcd.latent.measurement import Measurement, measure
 from lcd.latent.model import LatentModel
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
 from lcd.latent.screen import Reason, Why
 from lcd.latent.structure import CLAIM_COLUMNS, EDGE_COLUMNS, claims_table, edge_table
+from lcd.latent.summary import HIDDEN, IMPURE, TIE
+from lcd.latent.trait_joint import TraitKind
 from lcd.latent.trait_model import TraitModel
 from lcd.names import Name, listing, ordered
 from lcd.network import Fit
 
 
+class Options(NamedTuple):
+    """The arguments of ``discover_latents`` that have these names."""
+
+    kind: str | None
+    n_states: int | Mapping[Name, int] | None
+    n_latents: int | None
+    clusters: Clusters | None
+    pure: bool
+    hierarchy: bool
+    seed: int
+    progress: bool | None
+
+
 def likelihood_method(
-    given: Table,
-    kind: str | None,
-    n_states: int | Mapping[Name, int] | None,
-    n_latents: int | None,
-    clusters: Clusters | None,
-    assumed: Assumed,
-    seed: int,
-    progress: bool | None,
+    given: Table, options: Options, assumed: Assumed
 ) -> tuple[type[LatentModel], dict[str, Any]]:
     """Run the stages in turn, skipping what the user has fixed. Returns a result's fields."""
-    table, observed = _informative(given), assumed.observed
-    _check(table, n_latents, clusters, observed)
+    table, observed, kind = _informative(given), assumed.observed, options.kind
+    _check(table, options.n_latents, options.clusters, observed)
     items = _informative(table.select(set(table.names) - set(observed))) if observed else table
-    found, reasons = _measure(items, n_latents, clusters, progress)
+    told = options.clusters and first_parents(options.clusters)
+    found, reasons = _measure(items, told, options)
     reasons |= {name: Reason(Why.CONSTANT) for name in given.names if name not in table.names}
-    fields: dict[str, Any] = {"n_rows": table.n_rows, "_seen": table, "clusters": {}}
-    fields["unassigned"] = {name: str(reason) for name, reason in reasons.items()}
-    fields |= {"kind": kind or "classes", "why": "there is no latent to judge", "n_states": {}}
+    fields: dict[str, Any] = {"n_rows": table.n_rows, "_seen": table}
+    fields |= {"kind": kind or "classes", "why": "there is no latent to judge"}
+    clusters: Clusters = {}
     if found is not None:
-        fields["clusters"] = _named(found, clusters, given.names)
+        clusters = _named(found, told, given.names)
         fields |= {"kind": kind or found.kind, "why": _why(found, kind)}
-    clusters, latents = fields["clusters"], list(fields["clusters"])
-    question = Question(assumed.knowledge(latents), assumed.graph, progress)
-    nodes = question.knowledge.nodes
-    if found is None and len(nodes) < 2:
+    impure = [x for x, reason in reasons.items() if reason.why in (Why.IMPURE, Why.LINKED)]
+    if impure and not options.pure:
+        clusters = _taken_back(clusters, impure, items)
+        reasons = {x: reason for x, reason in reasons.items() if x not in impure}
+    fields["unassigned"] = {name: str(reason) for name, reason in reasons.items()}
+    anchors = assumed.anchors(options.clusters or {})
+    assumed.knowledge([*clusters, *anchors])
+    if found is None and len(observed) < 2:
         fields["unassigned"] |= dict.fromkeys(observed, "there is no other node for a graph")
-        fields["edges"] = pd.DataFrame(columns=list(EDGE_COLUMNS)).astype(EDGE_COLUMNS)
-        fields["independences"] = pd.DataFrame(columns=list(CLAIM_COLUMNS)).astype(
-            CLAIM_COLUMNS
-        )
+        for name, columns in (("edges", EDGE_COLUMNS), ("independences", CLAIM_COLUMNS)):
+            fields[name] = pd.DataFrame(columns=list(columns)).astype(columns)
         fields |= {"graph": Graph(), "_fitted": Fit(Network({}, {}), 0.0, 0, True)}
-        return LatentModel, fields
+        return LatentModel, fields | {"clusters": {}, "n_states": {}, "_nodes": []}
 
-    assert clusters is not None
     table = table.select(x for x in table.names if x not in reasons)
+    question = Question(tuple(clusters), assumed, {}, table.total, options.progress)
+    fitter: Kind
     if fields["kind"] == "traits":
-        ordinal = (
-            Ordinal(Pairs(table), observed) if observed or found is None else found.ordinal
-        )
-        fields["n_states"] = dict.fromkeys(latents, 3)
-        structure, evidence, fields["_fitted"] = with_traits(ordinal, clusters, question)
+        same = found is not None and found.ordinal.pairs.table.names == table.names
+        ordinal = found.ordinal if found and same else Ordinal(Pairs(table), observed)
+        fitter = TraitKind(ordinal, clusters)
     else:
-        if found is not None and found.kind == "traits":
-            found = measure(found.ordinal, None, found.labels, progress)
-        sizes = dict(zip(latents, found.n_states if found else (), strict=True))
-        asked = n_states if isinstance(n_states, Mapping) else dict.fromkeys(latents, n_states)
-        fields["n_states"] = sizes = {v: int(asked.get(v) or sizes[v]) for v in latents}
-        structure, evidence, fields["_fitted"] = with_classes(
-            table, clusters, sizes, question, seed
+        sizes = _n_states(found, table, clusters, options)
+        fitter = ClassKind(table, clusters, sizes, options.seed)
+    tops = _latent_names(len(clusters), [*given.names, *clusters], "H")
+    joint, notes = _search(fitter, question, anchors, options, tops)
+    if impure and options.pure:
+        notes = [(IMPURE, impure), *(note for note in notes if note[0] != IMPURE)]
+    model = TraitModel if fields["kind"] == "traits" else LatentModel
+    return model, fields | _results(fitter, joint) | {"_notes": notes}
+
+
+def _search(
+    kind: Kind, question: Question, anchors: Clusters, options: Options, tops: Sequence[Name]
+) -> tuple[Joint, list[tuple[str, Sequence[Name]]]]:
+    """The impurities, then the graph with any hidden parents, and notes on what was left."""
+    near, notes = kind.near(question), list[tuple[str, Sequence[Name]]]()
+    if question.latents and not options.pure:
+        fit, told = near.fit, options.clusters or {}
+        for x, own in kind.parents(fit).items():
+            if more := [v for v in told if x in told[v] and v not in own]:
+                fit = kind.refit(fit, {x: (*own, *more)})
+        fit = with_impurities(kind, fit, question.n, told, options.progress)[0]
+        near = near if fit is near.fit else kind.near(question, fit)
+    elif question.latents and (hint := clearest(kind, near.fit, question.n)):
+        notes.append((IMPURE, [hint.column]))
+    for top, group in anchors.items():
+        near = kind.near(near.question.with_parent(top, group), kind.under(near, top, group)[1])
+    joint = kind.joint(near)
+    if question.assumed.graph is None and options.hierarchy:
+        higher, ties = with_hidden_parents(kind, joint, tops)
+        joint = joint if higher is joint else kind.joint(higher.near)
+        notes += [(TIE, group) for group in ties]
+    elif question.assumed.graph is None and tops and (some := hinted(kind, joint, tops[0])):
+        notes.append((HIDDEN, some))
+    return joint, notes
+
+
+def _results(kind: Kind, joint: Joint) -> dict[str, Any]:
+    (question, _, evidence, _), structure, fit, doubts = joint
+    for doubt in doubts:
+        warn(doubt)
+    nodes, latents = question.nodes, [*question.latents, *question.anchors]
+    clusters, links = clusters_and_links(kind.parents(fit), latents)
+    return {
+        "clusters": clusters,
+        "links": links,
+        "n_states": {v: fit.network.sizes[v] if isinstance(fit, Fit) else 3 for v in latents},
+        "graph": structure.graph.named(nodes),
+        "edges": edge_table(structure, evidence, nodes),
+        "independences": claims_table(structure, evidence, nodes),
+        "_fitted": fit,
+        "_nodes": nodes,
+    }
+
+
+def _n_states(
+    found: Measurement | None, table: Table, clusters: Clusters, options: Options
+) -> dict[Name, int]:
+    """As asked or as found. A link inside a cluster can pass for a state, so try one fewer."""
+    if found is not None and found.kind == "traits":
+        found = measure(found.ordinal, None, found.labels, options.progress)
+    sizes = dict(zip(clusters, found.n_states if found else (), strict=True))
+    n_states = options.n_states
+    asked = n_states if isinstance(n_states, Mapping) else dict.fromkeys(clusters, n_states)
+    return {
+        v: int(
+            asked.get(v)
+            or (r if options.pure else fewest_states(table, v, clusters[v], r, options.seed))
         )
-    fields["graph"] = structure.graph.named(nodes)
-    fields["edges"] = edge_table(structure, evidence, nodes)
-    fields["independences"] = claims_table(structure, evidence, nodes)
-    return TraitModel if fields["kind"] == "traits" else LatentModel, fields
+        for v, r in sizes.items()
+    }
+
+
+def _taken_back(clusters: Clusters, columns: Sequence[Name], table: Table) -> Clusters:
+    """Each of these columns joins the cluster with which it is most associated."""
+    phi = pd.DataFrame(Pairs(table).phi, [*table.names], [*table.names])
+    home = {x: max(clusters, key=lambda v: phi.loc[x, [*clusters[v]]].mean()) for x in columns}
+    return {
+        v: ordered([*own, *(x for x in home if home[x] == v)]) for v, own in clusters.items()
+    }
 
 
 def _measure(
-    table: Table, n_latents: int | None, clusters: Clusters | None, progress: bool | None
+    table: Table, clusters: Clusters | None, options: Options
 ) -> tuple[Measurement | None, dict[Name, Reason]]:
     """The clusters and the kind, from the columns that are not observed nodes."""
     if len(table.names) < (2 if clusters else FEWEST_CHILDREN):
@@ -91,9 +171,11 @@ def _measure(
     ordinal = Ordinal(Pairs(table))
     warn_of_habits(ordinal.pairs)
     if clusters is None:
-        return pure_clusters(ordinal, n_latents, progress)
+        return pure_clusters(ordinal, options.n_latents, options.pure, options.progress)
     owner = {x: a for a, columns in enumerate(clusters.values()) for x in columns}
-    return measure(ordinal, None, np.array([owner[x] for x in table.names]), progress), {}
+    return measure(
+        ordinal, None, np.array([owner[x] for x in table.names]), options.progress
+    ), {}
 
 
 def _named(found: Measurement, given: Clusters | None, taken: Sequence[Name]) -> Clusters:
@@ -127,7 +209,11 @@ def _why(found: Measurement, kind: str | None) -> str:
 def _latent_names(number: int, columns: Sequence[Name], prefix: str = "L") -> list[str]:
     """L1, L2 and so on, unless a column has one of those names."""
     names = [f"{prefix}{i + 1}" for i in range(number)]
-    return _latent_names(number, columns, prefix + "L") if set(names) & set(columns) else names
+    return (
+        _latent_names(number, columns, prefix + prefix[0])
+        if set(names) & set(columns)
+        else names
+    )
 
 
 def _informative(table: Table) -> Table:

@@ -6,7 +6,7 @@ log-probability of the graph.
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple, Protocol
@@ -86,6 +86,7 @@ def member_of(graph: BitGraph) -> Dag:
 
 def find_structure(
     evidence: Evidence,
+    names: Sequence[Name],
     knowledge: Knowledge,
     n: float,
     progress: bool | None,
@@ -94,9 +95,10 @@ def find_structure(
     """GES, and then ``widely`` the classes around its answer (Madigan and Raftery 1994).
 
     The best classes are followed up first. A mark's chance goes by the best class that has it.
+    The evidence is about the nodes ``names``, and the search is among those of ``knowledge``.
     """
     nodes = knowledge.nodes
-    place = {name: v for v, name in enumerate(nodes)}
+    place = {name: v for v, name in enumerate(names)}
 
     @cache
     def gain(x: Name, y: Name, given: Sequence[Name]) -> float:
@@ -240,12 +242,12 @@ def heaviest_tree(weights: np.ndarray) -> Dag:
     return {v: (int(parent[v]),) if v else () for v in order.tolist()}
 
 
-def thinned(dag: Dag, sizes: Sequence[int], ties: np.ndarray) -> Dag:
+def thinned(dag: Dag, sizes: Mapping[int, int], ties: np.ndarray) -> Dag:
     """The DAG without as many of its weakest edges as exact inference needs gone.
 
-    ``sizes`` are the latents'. The observed nodes, which come after them, cost nothing.
+    ``sizes`` are the latents'. The observed nodes cost nothing.
     """
-    size: dict[Any, int] = dict(enumerate(sizes))
+    size: dict[Any, int] = dict(sizes)
     while True:
         steps = cliques([[v for v in (*xs, y) if v in size] for y, xs in dag.items()], size)
         if all(

@@ -28,14 +28,13 @@ def linear_back_door(
     afresh from that slice.
     """
     table, ordinal, names = traits.table, traits.ordinal, [outcome, cause, *(parents or ())]
-    place, scale = np.zeros(len(names), int), np.ones(len(names))
-    for i, v in enumerate(names):
-        if v in nodes:
-            place[i] = nodes.index(v)
-        else:  # the response of a column that measures a trait
-            place[i], scale[i] = traits.labels[table.index(v)], traits.loadings[table.index(v)]
-    scale[0] *= traits.stretch[place[0]]
-    among = traits.between[np.ix_(place, place)] * np.outer(scale, scale)
+    # A column that measures a trait stands for its response.
+    unit = np.eye(len(nodes))
+    spread = np.array(
+        [unit[nodes.index(v)] if v in nodes else traits.loadings[table.index(v)] for v in names]
+    )
+    spread[0] *= traits.stretch
+    among = spread @ traits.between @ spread.T
     np.fill_diagonal(among, 1)
     beta = 0 if parents is None else regression(among, 0, [*range(1, len(names))])[0][0]
     rest = np.sqrt(max(1 - 2 * beta * among[0, 1] + beta**2, _LEAST_VARIANCE))

@@ -28,8 +28,7 @@ class TraitErrors:
         self._moved = [*_with_other_edges(traits), *_with_other_columns(traits)]
         n_fitted = len(self._moved) - sum(table.sizes) + m
         changes = [
-            (_whole(other, traits) - traits.implied) / STEP
-            for other, _ in self._moved[:n_fitted]
+            (other.implied - traits.implied) / STEP for other, _ in self._moved[:n_fitted]
         ]
         changes += [np.diag(unit) for unit in np.eye(m)[~traits.observed]]  # in the noises
 
@@ -66,11 +65,6 @@ class TraitErrors:
         return flat.T @ self.covariance[np.ix_(places, places)] @ flat
 
 
-def _whole(other: Traits, traits: Traits) -> np.ndarray:
-    """The other's covariances, with the noises left as they were."""
-    return other.covariances + np.diag(1 - traits.slopes**2)
-
-
 def _with_other_edges(traits: Traits) -> Iterator[tuple[Traits, int | None]]:
     fits = {y: regression(traits.between, y, list(xs)) for y, xs in traits.dag.items()}
     for y, (weights, noise) in fits.items():
@@ -80,8 +74,12 @@ def _with_other_edges(traits: Traits) -> Iterator[tuple[Traits, int | None]]:
 
 
 def _with_other_columns(traits: Traits) -> Iterator[tuple[Traits, int | None]]:
-    for j, step in enumerate(STEP * np.eye(len(traits.slopes))):
-        yield replace(traits, slopes=traits.slopes + step), j
+    rows, nodes = STEP * np.eye(len(traits.noise)), np.eye(len(traits.between))
+    for j, a in np.argwhere(traits.pattern).tolist():
+        yield replace(traits, pattern=traits.pattern + np.outer(rows[j], nodes[a])), j
+    for j, i in np.argwhere(np.tril(traits.noise, -1)).tolist():
+        step = np.outer(rows[j], rows[i]) / STEP
+        yield replace(traits, noise=traits.noise + step + step.T), j
     for j, cuts in enumerate(thresholds := traits.ordinal.thresholds):
         for step in STEP * np.eye(len(cuts)):
             ordinal = copy.copy(traits.ordinal)

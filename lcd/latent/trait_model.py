@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,17 @@ from lcd.graphs import Network
 from lcd.graphs.bit_graph import BitGraph
 from lcd.latent.criteria import dispersion
 from lcd.latent.effect import Estimator, Summary
-from lcd.latent.fit import share_explained
+from lcd.latent.fit import share_explained, two_way_misfit
 from lcd.latent.model import LatentModel
 from lcd.latent.structure import TOO_DENSE, member_of, thinned
 from lcd.latent.trait_effect import THIRDS, linear_back_door
 from lcd.latent.trait_errors import TraitErrors
-from lcd.latent.traits import GRID, SLICES, Traits
+from lcd.latent.traits import GRID, SLICES, WEIGHTS, Traits
 from lcd.names import Name
 from lcd.network import Inference
 
 _CHUNK, _SWEEPS = 2_000, 4  # rows at a time, and passes over their traits
+_MOST_LINKS = 2  # as parents of one column of the network
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,10 +48,13 @@ class TraitModel(LatentModel):
 
     @property
     def loadings(self) -> pd.DataFrame:
-        """The correlation of each column's response with its trait, and 0 for the others."""
-        fitted, nodes = self._fitted, self._nodes
-        values = np.eye(len(nodes))[fitted.labels] * fitted.loadings[:, None] + 0.0
-        frame = pd.DataFrame(values, list(fitted.table.names), nodes)
+        """The correlation of each column's response with its trait, and 0 for the others.
+
+        A column with two parents has its two standardised slopes.
+        """
+        frame = pd.DataFrame(
+            self._fitted.loadings + 0.0, [*self._fitted.table.names], self._nodes
+        )
         return frame.loc[self._columns, list(self.clusters)]
 
     @property
@@ -82,11 +86,20 @@ class TraitModel(LatentModel):
         If it would be too large for exact inference it leaves out the weakest edges, and warns.
         """
         fitted, whole = self._fitted, member_of(BitGraph.of(self.graph, self._nodes))
-        sizes = [len(self._labels(v)) for v in self._nodes]
+        sizes = {a: len(self._labels(v)) for a, v in enumerate(self._nodes)}
         dag = thinned(whole, sizes, np.abs(fitted.between))
         if dag != whole:
             warn(TOO_DENSE)
-        return fitted.network(dag, self._nodes, SLICES)
+        # An impure column is a node, under its traits and its closest earlier links.
+        place, impure = fitted.flat.labels, np.flatnonzero(fitted.impure)
+        for j in impure:
+            earlier = sorted(
+                np.flatnonzero(fitted.noise[j, :j]), key=lambda i: -abs(fitted.noise[j, i])
+            )
+            dag[place[j]] = (*np.flatnonzero(fitted.pattern[j]), *place[earlier[:_MOST_LINKS]])
+        return fitted.flat.network(
+            dag, [*self._nodes, *(fitted.table.names[j] for j in impure)], SLICES
+        )
 
     @cached_property
     def _measured(self) -> Network:  # type: ignore[override]
@@ -94,18 +107,41 @@ class TraitModel(LatentModel):
 
     @cached_property
     def _fine(self) -> Network:  # type: ignore[override]
-        apart = dict.fromkeys(self._fitted.dag, ())
-        return self._fitted.network(apart, self._traits, np.arange(len(GRID)))
+        apart = dict.fromkeys(range(len(self._traits)), ())
+        return self._fitted.flat.network(apart, self._traits, np.arange(len(GRID)))
 
     @cached_property
     def _traits(self) -> list[Name]:
-        """The nodes of ``_fine``, in which an observed column has a trait behind it."""
-        return [*self.clusters, *(frozenset([x]) for x in self.observed)]
+        """The nodes of ``_fine``, which has a trait behind each observed or impure column."""
+        return [frozenset([a]) for a in range(len(self._fitted.flat.between))]
 
-    def _shown_by(self, node: Name, column: Name) -> np.ndarray:
-        return self._fine.tables[column]
+    @cached_property
+    def _misfit(self) -> pd.DataFrame:  # type: ignore[override]
+        flat, tables = self._fitted.flat, self._fine.tables
+        place = dict(zip(flat.table.names, flat.labels, strict=True))
+        between = np.clip(flat.between * np.outer(flat.stretch, flat.stretch), -1, 1)
 
-    def _by_answer(self, values_of: Callable[[Name], np.ndarray]) -> dict[Name, pd.DataFrame]:
+        def fitted(x: Name, y: Name) -> np.ndarray | None:
+            if x not in place or y not in place:
+                return None
+            return tables[x].T @ joint(between[place[x], place[y]]) @ tables[y]
+
+        @cache
+        def joint(r: float) -> np.ndarray:
+            chances = np.exp(-((GRID - r * GRID[:, None]) ** 2) / (2 * (1 - r**2) + 1e-3))
+            return WEIGHTS[:, None] * chances / chances.sum(axis=1, keepdims=True)
+
+        return two_way_misfit(self._seen, fitted)
+
+    def _table_of(self, latent: Name, column: Name) -> np.ndarray:
+        chances = self._fitted.chances(
+            self._fitted.table.index(column), self._nodes.index(latent)
+        )
+        return 3 * np.eye(3)[SLICES].T * WEIGHTS @ chances
+
+    def _by_answer(
+        self, values_of: Callable[[Name, Name], np.ndarray]
+    ) -> dict[Name, pd.DataFrame]:
         rows = {
             v: [(x, a) for x in xs for a in self.orders[x]] for v, xs in self.clusters.items()
         }
@@ -115,8 +151,8 @@ class TraitModel(LatentModel):
     def _errors(self) -> Any:  # type: ignore[override]
         return TraitErrors(self._fitted)
 
-    def _errors_of_table(self, column: Name) -> np.ndarray:
-        covariance = self._estimators(self._measured.parents[column][0], column)[1]
+    def _errors_of_table(self, latent: Name, column: Name) -> np.ndarray:
+        covariance = self._estimators(latent, column)[1]
         variances = covariance((), lambda joint: 3 * joint).diagonal()
         return np.sqrt(np.abs(variances)).reshape(3, -1)
 
@@ -141,13 +177,6 @@ class TraitModel(LatentModel):
     def _nested_score(self, other: LatentModel) -> tuple[float, int]:
         return self.fit.log_likelihood, self.fit.n_parameters
 
-    def _joint(self, a: Name, b: Name) -> np.ndarray:
-        i, j, stretch = self._nodes.index(a), self._nodes.index(b), self._fitted.stretch
-        prior = self._fine.tables[self._traits[i]]
-        r = np.clip(self._fitted.between[i, j] * stretch[i] * stretch[j], -1, 1)
-        chances = np.exp(-((GRID - r * GRID[:, None]) ** 2) / (2 * (1 - r**2) + 1e-3))
-        return prior[:, None] * chances / chances.sum(axis=1, keepdims=True)
-
     def _posteriors(self, codes: np.ndarray) -> list[np.ndarray]:
         return list(self._expected(codes, np.eye(3)[SLICES]).transpose(1, 2, 0))
 
@@ -157,7 +186,7 @@ class TraitModel(LatentModel):
         By expectation propagation (Minka 2001): a trait's own answers count exactly, and reach
         the other traits as the Gaussian factor with the same effect on its mean and variance.
         """
-        k, prior = len(self._nodes), np.linalg.inv(self._fitted.between)
+        k, prior = len(self._traits), np.linalg.inv(self._fitted.flat.between)
         found = np.empty((len(codes), k, functions.shape[1]))
         for first in range(0, len(codes), _CHUNK):
             inference = Inference(self._fine, self._used, codes[first : first + _CHUNK])
@@ -178,14 +207,14 @@ class TraitModel(LatentModel):
                 precision = np.maximum(1 / spread - rest, 0)
                 pull = mean * (precision + rest) - rest_pull
             found[first : first + _CHUNK] = belief @ functions
-        return found[:, : len(self.clusters)]
+        return found[:, [self._nodes.index(v) for v in self.clusters]]
 
     def _measures(self) -> tuple[float, int, dict[str, Any]]:
         fitted, n = self._fitted, self._seen.total
         seen, implied, pairs = fitted.seen, fitted.implied, fitted.ordinal.pairs
         m, logdet = len(seen), np.linalg.slogdet(seen)[1]
         n_pairs = (np.count_nonzero(pairs.together) - m) / 2
-        chi_square, df = fitted.chi_square, max(n_pairs - fitted.n_parameters, 0)
+        chi_square, df = fitted.chi_square, fitted.df
         errors = ((seen - implied) ** 2 / np.outer(pairs.answered, pairs.answered)).sum() / 2
         whole = n * (pairs.overlap * (seen - np.eye(m)) ** 2).sum() / 2
         measures = {

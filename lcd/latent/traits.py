@@ -6,7 +6,7 @@ response.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from lcd.latent.pairs import upward
 from lcd.latent.structure import Dag
 from lcd.names import Name
 
-_LEAST_NOISE = 0.01  # of a response's variance: keeps a perfect column from dividing by zero
+LEAST_NOISE = 0.01  # of a response's variance: keeps a perfect column from dividing by zero
 _TOLERANCE, _MOST_STEPS = 1e-3, 2_000
 
 #: Values of a trait, in cells whose walls include the two terciles.
@@ -33,7 +33,8 @@ SLICES = np.digitize(GRID, ndtri([1 / 3, 2 / 3]))
 class Traits:
     """A fit, in which column i measures trait ``labels[i]`` and the traits follow ``dag``.
 
-    ``slopes`` are the loadings of the normal scores, and ``between`` the traits' correlations.
+    ``pattern`` has the normal scores' slopes on the traits, ``noise`` the covariances of what
+    is left, and ``between`` the traits' correlations. A pure column has one entry in each.
     A trait with one column is an observed node. It is that column's response or, for the
     columns ``by_value``, its normal score.
     """
@@ -41,7 +42,8 @@ class Traits:
     ordinal: Ordinal
     labels: np.ndarray
     dag: Dag
-    slopes: np.ndarray
+    pattern: np.ndarray
+    noise: np.ndarray
     between: np.ndarray
     converged: bool
     by_value: tuple[int, ...] = ()
@@ -56,20 +58,21 @@ class Traits:
         return np.bincount(self.labels)[self.labels] == 1
 
     @cached_property
-    def loadings(self) -> np.ndarray:
-        """The correlation of each column's response with its trait."""
-        most = np.sqrt(1 - _LEAST_NOISE)
-        return np.clip(self.slopes / self.ordinal.attenuation, -most, most)
+    def impure(self) -> np.ndarray:
+        """Whether each column has a second trait, or a link."""
+        return np.count_nonzero(np.c_[self.pattern, self.noise], axis=1) > 2
 
-    @property
-    def covariances(self) -> np.ndarray:
-        """What the columns owe to their traits."""
-        return np.outer(self.slopes, self.slopes) * self.between[self.labels][:, self.labels]
+    @cached_property
+    def loadings(self) -> np.ndarray:
+        """The slopes of each column's response. A lone one is a correlation."""
+        loadings = self.pattern / self.ordinal.attenuation[:, None]
+        owed = (loadings @ self.between * loadings).sum(axis=1, keepdims=True)
+        return loadings / np.sqrt(np.maximum(owed / (1 - LEAST_NOISE), 1))
 
     @cached_property
     def implied(self) -> np.ndarray:
         """The model's correlations among the columns."""
-        return self.covariances + np.diag(1 - self.slopes**2)
+        return self.pattern @ self.between @ self.pattern.T + self.noise
 
     @cached_property
     def chi_square(self) -> float:
@@ -98,18 +101,39 @@ class Traits:
 
     @property
     def n_parameters(self) -> int:
-        """The loadings and the edges."""
-        return int((~self.observed).sum()) + sum(map(len, self.dag.values()))
+        """The loadings, the links and the edges."""
+        own = np.count_nonzero(self.pattern[~self.observed]) + np.count_nonzero(
+            np.tril(self.noise, -1)
+        )
+        return int(own) + sum(map(len, self.dag.values()))
 
-    def tables(self) -> list[np.ndarray]:
-        """Each column's chance of each category, at each value of ``GRID``."""
-        tables = []
-        for loading, cuts, order in zip(
-            self.loadings, self.ordinal.thresholds, self.ordinal.orders, strict=True
-        ):
-            below = ndtr((cuts - loading * GRID[:, None]) / np.sqrt(1 - loading**2))
-            tables.append(np.diff(below, prepend=0, append=1)[:, np.argsort(order)])
-        return tables
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of ``chi_square``."""
+        pairs = np.count_nonzero(np.tril(self.ordinal.pairs.together, -1))
+        return max(int(pairs) - self.n_parameters, 0)
+
+    @cached_property
+    def flat(self) -> "Traits":
+        """The same correlations from pure columns: an impure one's response becomes a trait."""
+        if not self.impure.any():
+            return self
+        own, k, labels = self.impure, len(self.between), self.labels.copy()
+        spread, weak = np.vstack([np.eye(k), self.loadings[own]]), self.ordinal.attenuation
+        between = spread @ self.between @ spread.T
+        # The links' correlations, on what each response has left.
+        rest = np.sqrt((1 - between.diagonal()[k:]) / self.noise.diagonal()[own])
+        between[k:, k:] += self.noise[np.ix_(own, own)] * np.outer(rest, rest)
+        labels[own] = k + np.arange(own.sum())
+        slopes = np.where(own, weak, self.pattern.sum(axis=1))
+        pattern, noise = np.eye(len(between))[labels] * slopes[:, None], np.diag(1 - slopes**2)
+        return replace(self, labels=labels, pattern=pattern, noise=noise, between=between)
+
+    def chances(self, j: int, a: int) -> np.ndarray:
+        """Column j's chance of each category, at each value of ``GRID`` for trait a."""
+        r = self.loadings[j] @ self.between[a]
+        below = ndtr((self.ordinal.thresholds[j] - r * GRID[:, None]) / np.sqrt(1 - r**2))
+        return np.diff(below, prepend=0, append=1)[:, np.argsort(self.ordinal.orders[j])]
 
     def network(self, dag: Dag, names: Sequence[Name], slices: np.ndarray) -> Network:
         """A discrete network, whose state s gathers the values of ``GRID`` with ``slices`` s.
@@ -117,7 +141,7 @@ class Traits:
         A parent acts through its slice's mean, and its spread in the slice counts as noise.
         A node that has its column's name gets that column's categories for states.
         """
-        table, fine = self.table, self.tables()
+        table, fine = self.table, [self.chances(j, a) for j, a in enumerate(self.labels)]
         members = [
             fine[table.index(v)].T if v in table.names else np.eye(slices.max() + 1)[slices].T
             for v in names
@@ -170,15 +194,23 @@ def fit_traits(
         products /= np.outer(scale, scale)
         before = np.append(slopes, between)
         slopes = np.where(observed, known, (cross / scale * member).sum(axis=1))
-        slopes = slopes.clip(-np.sqrt(1 - _LEAST_NOISE), np.sqrt(1 - _LEAST_NOISE))
+        slopes = slopes.clip(-np.sqrt(1 - LEAST_NOISE), np.sqrt(1 - LEAST_NOISE))
         noise, between = 1 - slopes**2, products if dag is None else _under(dag, products)
         seen = _filled(ordinal, np.outer(slopes, slopes) * between[labels][:, labels])
         if converged := np.abs(np.append(slopes, between) - before).max() < _TOLERANCE / n**0.5:
             break
     signs = np.array([upward(slopes[own]) for own in member.T > 0])
     between = between * np.outer(signs, signs)
+    pattern = member * (slopes * signs[labels] + 1e-300)[:, None]
     return Traits(
-        ordinal, labels, dag or everything, slopes * signs[labels], between, converged, by_value
+        ordinal,
+        labels,
+        dag or everything,
+        pattern,
+        np.diag(noise),
+        between,
+        converged,
+        by_value,
     )
 
 
@@ -205,9 +237,9 @@ def _filled(ordinal: Ordinal, implied: np.ndarray) -> np.ndarray:
 
     It does so too where it exceeds a correlation that is only a bound.
     """
-    overlap = ordinal.pairs.overlap * ~(
-        ordinal.bounds & (ordinal.matrix * (implied - ordinal.matrix) > 0)
-    )
+    exceeded = ordinal.bounds & (ordinal.matrix * (implied - ordinal.matrix) > 0)
+    np.fill_diagonal(exceeded, False)
+    overlap = ordinal.pairs.overlap * ~exceeded
     return overlap * ordinal.matrix + (1 - overlap) * implied
 
 
@@ -223,10 +255,14 @@ def _under(dag: Dag, products: np.ndarray) -> np.ndarray:
 
 def linear_dag(dag: Dag, fits: Mapping[int, tuple[np.ndarray, float]]) -> np.ndarray:
     """The correlations that follow from each node's weights and the variance of its noise."""
+    covariance = covariance_under(dag, fits)
+    return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+
+
+def covariance_under(dag: Dag, fits: Mapping[int, tuple[np.ndarray, float]]) -> np.ndarray:
     inverse = np.zeros((len(dag), len(dag)))
     for y, (weights, noise) in fits.items():
         residual = np.zeros(len(dag))
         residual[[y, *dag[y]]] = 1, *-weights
         inverse += np.outer(residual, residual) / noise
-    covariance = np.linalg.inv(inverse)
-    return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    return np.linalg.inv(inverse)

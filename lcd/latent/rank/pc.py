@@ -163,8 +163,8 @@ def _columns_for(
     return (indicators[a][0], indicators[b][0], *(x for v in given for x in indicators[v]))
 
 
-def read_clusters(clusters: Mapping[Any, Iterable[Name]]) -> dict[Name, Columns]:
-    """Check a `clusters` argument, and give each latent a tuple of columns."""
+def read_clusters(clusters: Mapping[Any, Iterable[Name]], most: int = 1) -> dict[Name, Columns]:
+    """Check a `clusters` argument, in which a column may have ``most`` latents."""
     if not isinstance(clusters, Mapping):
         raise ValueError(
             "clusters must map each latent's name to its columns, as in {'L1': ['a', 'b']} or "
@@ -175,11 +175,11 @@ def read_clusters(clusters: Mapping[Any, Iterable[Name]]) -> dict[Name, Columns]
         for latent, xs in clusters.items()
     }
     uses = Counter(column for cluster in children.values() for column in cluster)
-    repeated = [column for column, times in uses.items() if times > 1]
+    repeated = [column for column, times in uses.items() if times > most]
     if repeated:
         raise ValueError(
-            f"clusters lists {listing(repeated)} more than once. Give each column to one "
-            "latent."
+            f"clusters lists {listing(repeated)} more than {'once' if most == 1 else 'twice'}. "
+            "Give each column to one latent, or with pure=False to two."
         )
     return children
 

@@ -1,0 +1,35 @@
+"""The lines in which a fitted model describes its graph."""
+
+import pandas as pd
+
+from lcd.graphs import Graph
+from lcd.latent.constants import SURE
+
+# Notes, each about some columns or latents.
+IMPURE = "note: the data point to a second parent or a link at {}. Try pure=False."
+HIDDEN = "note: one hidden parent could replace the edges among {}. Try hierarchy=True."
+TIE = "note: the data cannot tell a hidden parent of {} from the edges among them."
+_MOST_PAIRS = 10
+
+
+def graph_lines(graph: Graph, edges: pd.DataFrame) -> list[str]:
+    """Each edge with its size and its doubts, and then the pairs that have none."""
+    lines = []
+    for edge in edges[edges.in_graph].itertuples():
+        mark = "->" if (edge.source, edge.target) in graph.directed_edges else "--"
+        doubt = f", edge unsure ({edge.strength:.0%})" * (edge.strength < SURE)
+        doubt += f", arrow unsure ({edge.forward:.0%})" * (mark == "->" and edge.forward < SURE)
+        interval = f"{edge.magnitude:.2f} ({edge.lower:.2f} to {edge.upper:.2f})"
+        lines.append(f"{edge.source} {mark} {edge.target}  {interval}{doubt}")
+    absent = edges[~edges.in_graph]
+    for label, rows in (
+        ("no edge", ~absent.unknown),
+        ("unknown, edge or none", absent.unknown),
+    ):
+        pairs = [f"{a} and {b}" for a, b in absent[rows][["source", "target"]].to_numpy()]
+        if pairs:
+            more = f", and {len(pairs) - _MOST_PAIRS} more in .edges" * (
+                len(pairs) > _MOST_PAIRS
+            )
+            lines.append(f"{label}: {', '.join(pairs[:_MOST_PAIRS])}{more}")
+    return lines
