@@ -68,15 +68,11 @@ class Errors:
         A score is the complete row's, averaged over what the row leaves hidden (Louis 1982).
         """
         network, table = self.network, self.table
+        slopes = {v: s.reshape(-1, network.tables[v].size).T for v, s in self.slopes.items()}
         for first in range(0, len(table.codes), _CHUNK):
             rows = slice(first, first + _CHUNK)
             inference = Inference(network, table.names, table.codes[rows])
-            cells = inference.family_posteriors(network.tables)
-            parts = [
-                cells[v] @ slopes.reshape(-1, cells[v].shape[1]).T
-                for v, slopes in self.slopes.items()
-            ]
-            yield rows, np.hstack(parts).T
+            yield rows, np.hstack([*inference.averages(network.tables, slopes).values()]).T
 
     def of_table(self, node: Name) -> np.ndarray:
         """The standard error of each entry of a node's table."""

@@ -156,11 +156,15 @@ class Inference:
             expected |= zip(leaves, self.answers[v].tally(posteriors[v] * counts), strict=True)
         return float(log_likelihood), expected, posteriors
 
-    def family_posteriors(self, tables: Tables) -> dict[Name, Any]:
-        """P(cell of a node's table | row), as sparse (rows, cells). A blank leaf has none."""
-        found: dict[Name, Any] = dict.fromkeys(tables, 0)
+    def averages(self, tables: Tables, values: Tables) -> dict[Name, np.ndarray]:
+        """Each node's ``values``, a line for each cell of its table, averaged given each row.
+
+        A row that leaves a leaf blank gets zeros for it.
+        """
+        found = {v: np.zeros((self.n, values[v].shape[1])) for v in tables}
         for cases, _, shares, beliefs in self._distribute(tables):
             rows = self._row[cases]
+            firsts = np.flatnonzero(np.diff(rows, prepend=-1))
             parts = {v: self._family(v, cases, beliefs) for v in self.families}
             for v, leaves in self.leaves.items():
                 states = _sum_to(beliefs[v], self._cliques[v], [v])
@@ -169,9 +173,12 @@ class Inference:
                     cells = np.c_[: self.sizes[v]] * self.sizes[x] + np.maximum(given, 0)
                     parts[x] = cells, states * (given >= 0)
             for v, (cells, chances) in parts.items():
-                where = np.broadcast_to(rows, cells.shape).ravel(), cells.ravel()
-                shape = self.n, tables[v].size
-                found[v] += csr_array(((chances * shares).ravel(), where), shape=shape)
+                by_case = [
+                    x.reshape(-1, len(rows)).T.ravel() for x in (chances * shares, cells)
+                ]
+                entries = *by_case, np.arange(len(rows) + 1) * (cells.size // len(rows))
+                each = csr_array(entries, shape=(len(rows), tables[v].size)) @ values[v]
+                found[v][rows[0] : rows[-1] + 1] += np.add.reduceat(each, firsts)
         return found
 
     def _distribute(
