@@ -6,6 +6,7 @@ import pytest
 
 import lcd
 from lcd.cli import main
+from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import coma
 from lcd.experiments.trait_models import trait_model
@@ -203,6 +204,17 @@ def test_a_question_gets_the_answer_of_the_library(run):
     assert (effect["adjustment"], report["comparison"]["preferred"]) == (["L1"], "first")
     assert "<svg" in Path("e.svg").read_text()
     assert has_keys_of(json.loads((SAMPLES / "latent-v1-effects.json").read_text()), report)
+
+
+def test_impure_columns_and_a_hidden_parent(run):
+    structure = lcd.Graph.parse("H1 -> L1, H1 -> L2, H1 -> L3, H1 -> L4")
+    truth = impure_model("traits", structure, hidden=["H1"], seed=1)
+    text = truth.sample(10_000, 1).to_csv(index=False)
+    assert "Try --impure." in run("latent", "t.csv", text=text)[1]
+    words = "latent t.csv --impure --hierarchy --compare L1->L2->L3->L4 --json"
+    report = json.loads(run(*words.split(), text=text)[1])
+    assert (report["links"], report["clusters"]["H1"]) == ([list(truth.links[0])], [])
+    assert report["comparison"]["preferred"] == "first"
 
 
 def test_clusters_and_a_graph_of_ones_own(run):

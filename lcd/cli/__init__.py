@@ -28,7 +28,9 @@ FLAGS = {
     "give them as weights": "--weights",
     "list it in observed": "--observed",
     "give it in clusters": "--cluster",
+    "pure=false": "--impure",
 }
+OPTIONS = {"pure=False": "--impure", "hierarchy=True": "--hierarchy"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,7 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes = list(dict.fromkeys(_one_line(warning.message) for warning in caught))
     for note in notes:
         print(f"lcd: warning: {note}", file=sys.stderr)
-    print(to_json(args, results, notes) if args.json else "\n\n".join(map(repr, results)))
+    text = "\n\n".join(map(repr, results))
+    for option, flag in OPTIONS.items():
+        text = text.replace(f"Try {option}.", f"Try {flag}.")
+    print(to_json(args, results, notes) if args.json else text)
     return 0
 
 

@@ -12,7 +12,7 @@ FIGURES = (".svg", ".png", ".pdf")
 METHOD_OPTIONS = (
     *("counts", "missing", "n_states", "n_latents", "kind", "score", "equivalent_sample_size"),
     *("required", "forbidden", "tiers", "max_parents", "bootstrap", "seed", "n_jobs"),
-    *("weights", "n_classes", "n_starts", "n_bootstrap"),
+    *("weights", "n_classes", "n_starts", "n_bootstrap", "pure", "hierarchy"),
 )
 EXAMPLES = {
     "latent": "lcd latent survey.csv --drop id --missing -9 refused --figure graph.svg",
@@ -79,6 +79,9 @@ def _latent(add: Any) -> None:
     add("--n-states", type=int, metavar="R", help="ask for classes, with R states each")
     cluster = "a latent's name and then its columns; repeatable"
     add("--cluster", dest="clusters", nargs="+", action="append", metavar="NAME", help=cluster)
+    impure = "let a column have two latents, and two columns a direct link"
+    add("--impure", dest="pure", action="store_false", help=impure)
+    add("--hierarchy", action="store_true", help="look for latents that have no columns")
     _weights(add)
     add("--seed", type=int, default=0, help="of the random starts (default: 0)")
 

@@ -35,11 +35,17 @@ def run_latent(args: Namespace, table: pd.DataFrame, options: dict[str, Any]) ->
     model = model.rename(dict(args.rename or ()))
     results: list[Any] = [model, *(model.effect(*pair) for pair in args.effects or ())]
     if rival is not None:
-        same = {key: options[key] for key in ("counts", "weights", "missing") if key in options}
+        same = {
+            key: options[key]
+            for key in ("counts", "weights", "missing", "pure")
+            if key in options
+        }
+        # A hidden parent is in the rival only if its graph says so.
+        kept = {v: own for v, own in model.clusters.items() if own or v in rival.nodes}
         other = lcd.discover_latents(
             table,
-            n_states=model.n_states if model.kind == "classes" else None,
-            clusters=model.clusters,
+            n_states={v: model.n_states[v] for v in kept} if model.kind == "classes" else None,
+            clusters=kept,
             kind=model.kind,
             observed=model.observed,
             graph=rival,

@@ -40,7 +40,7 @@ def _discovery(result: Any) -> dict[str, Any]:
     if hasattr(result, "clusters"):
         for name in ("clusters", "unassigned", "n_states"):
             report[name] = dict(getattr(result, name))
-        report["observed"] = result.observed
+        report |= {"observed": result.observed, "links": result.links}
     else:
         report["score"] = round(result.score, 6)
     if isinstance(result, LatentModel):

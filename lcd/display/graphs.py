@@ -37,6 +37,7 @@ def draw_graph(
     unsure: Iterable[Edge] = (),
     hollow: Iterable[Edge] = (),
     unknown: Iterable[Edge] = (),
+    links: Iterable[Sequence[Name]] = (),
 ) -> Axes:
     """Draw a graph, on a new figure of the size that it needs unless ``ax`` is given.
 
@@ -58,6 +59,8 @@ def draw_graph(
         Edges to draw dashed, and arrows to draw with a hollow head.
     unknown
         Pairs with no edge, to join by a grey dotted line.
+    links
+        Pairs of the clusters' columns, to join by a green arc.
     """
     clusters, highlight, shaded = clusters or {}, list(highlight), set(shaded)
     hidden = {*latents, *clusters}
@@ -73,11 +76,19 @@ def draw_graph(
     sizes = {v: _size(texts[v], v in hidden) for v in whole.nodes}
     # Beside clusters, the graph's other nodes are observed causes and outcomes.
     causal = hidden | ({*graph.nodes} - {x for _, x in measured} if clusters else set())
-    at = _place(whole, causal, positions, sizes) if whole.nodes else {}
+    home = {column: latent for latent, column in reversed(measured)}
+    second = [(v, x) for v, x in measured if home[x] != v]
+    first = [edge for edge in whole.directed_edges if edge not in second]
+    pure = Graph(whole.nodes, first, whole.undirected_edges)
+    at = _place(pure, causal, positions, sizes) if whole.nodes else {}
     bends = {(a, b): _bend(a, b, at, sizes) for a, b in graph.directed_edges}
     unknown, dashed, hollow = tuple(unknown), set(map(frozenset, unsure)), set(hollow)
     bends |= {(a, b): _bend(a, b, at, sizes) for a, b in graph.undirected_edges + unknown}
-    ax, scale = _frame(ax, at, sizes, bends, title)
+    bends |= {(a, b): _bend(a, b, at, sizes) for a, b in second}
+    arcs = {(a, b): _arc(at[a], at[b], at, sizes[a], sizes[b]) for a, b in links}
+    ax, scale = _frame(ax, at, sizes, bends, arcs.values(), title)
+    for arc in arcs.values():
+        ax.plot(*arc.T, color=COLOURS.green, linewidth=1.5, zorder=0.5)
 
     boxes = {}
     for node in whole.nodes:
@@ -196,14 +207,19 @@ def _place(
 
 
 def _frame(
-    ax: Axes | None, at: Positions, sizes: Sizes, bends: Mapping[Edge, float], title: str | None
+    ax: Axes | None,
+    at: Positions,
+    sizes: Sizes,
+    bends: Mapping[Edge, float],
+    arcs: Iterable[np.ndarray],
+    title: str | None,
 ) -> tuple[Axes, float]:
     """Axes that hold the drawing, and how much the labels must shrink to fit them."""
     centres = np.array([at[node] for node in at] or [(0, 0)])
     half = np.array([sizes[node] for node in at] or [(2, 0)]) / 2 + 0.15
     t = np.linspace(0, 1, 9)
     curves = [_curve(at[a], at[b], 1.1 * bend, t) for (a, b), bend in bends.items()]
-    points = np.vstack([centres - half, centres + half, *curves])
+    points = np.vstack([centres - half, centres + half, *curves, *arcs])
     low, high = points.min(axis=0), points.max(axis=0)
     need = high - low
     if ax is None:
@@ -226,6 +242,17 @@ def _curve(a: Sequence[float], b: Sequence[float], bend: float, t: np.ndarray) -
     start, end, t = np.array(a), np.array(b), t[:, None]
     control = (start + end) / 2 + bend * np.array([end[1] - start[1], start[0] - end[0]])
     return (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
+
+
+def _arc(a: Any, b: Any, at: Positions, *sizes: tuple[float, float]) -> np.ndarray:
+    """Points along a curve from a to b that keeps to the outside of the drawing."""
+    centre = np.mean([*at.values()], axis=0)
+    start, end = (complex(*(point - centre)) for point in (a, b))
+    t = np.linspace(0, 1, 80)
+    bulge = (0.25 + max(width for width, _ in sizes) / 2) * np.sin(np.pi * t) ** 0.5
+    radius = (1 - t) * abs(start) + t * abs(end) + bulge * (1 + abs(np.angle(end / start)) / 2)
+    points = radius * np.exp(1j * (np.angle(start) + t * np.angle(end / start)))
+    return centre + np.c_[points.real, points.imag]
 
 
 def _bend(a: Name, b: Name, at: Positions, sizes: Sizes) -> float:

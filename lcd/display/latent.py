@@ -29,9 +29,10 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
     A bar is split by the chance of each category, in the order of the labels. A trait's
     panels are its low, middle and high thirds.
     """
-    chosen, tables = list(model.clusters if latents is None else latents), model.tables
-    if not chosen or not set(chosen) <= set(model.clusters):
-        raise ValueError(f"Choose one or more of the latents {list(model.clusters)}.")
+    tables = model.tables
+    chosen = list(tables if latents is None else latents)
+    if not chosen or not set(chosen) <= set(tables):
+        raise ValueError(f"Choose one or more of the latents {list(tables)}.")
     heights = [0.22 * len(model.clusters[v]) + 1.15 for v in chosen]
     longest = max(len(_short(x)) for v in chosen for x in model.clusters[v])
     most = max(3, *(model.n_states[v] for v in chosen))
@@ -92,6 +93,7 @@ def draw_model(model: LatentModel) -> Figure:
         for style, rows in doubts.items()
     }
     pairs["hollow"] = [pair for pair in pairs["hollow"] if pair in arrows]
+    pairs["links"] = model.links
     drawn = draw_graph(model.graph, clusters=model.clusters, **pairs).figure
     assert isinstance(drawn, Figure)
     keys = {
@@ -100,11 +102,16 @@ def draw_model(model: LatentModel) -> Figure:
         ),
         "unsure": Line2D([], [], color=COLOURS.blue, ls="--", label="edge unsure"),
         "unknown": Line2D([], [], color=COLOURS.grey, ls=":", label="unknown: edge or none"),
+        "links": Line2D([], [], color=COLOURS.green, label="link"),
     }
     if shown := [key for style, key in keys.items() if pairs[style]]:
         drawn.set_figheight(drawn.get_figheight() + 0.35)
         drawn.legend(
-            handles=shown, loc="outside lower center", ncols=3, fontsize=9, frameon=False
+            handles=shown,
+            loc="outside lower center",
+            ncols=2 if len(shown) > 3 else 3,
+            fontsize=9,
+            frameon=False,
         )
     return drawn
 
@@ -141,11 +148,12 @@ def _draw_blocks(
         side = max(2.6, 0.16 * len(names)) + 0.065 * max(map(len, names)) + 0.5
         _, ax = plt.subplots(figsize=(side + 1, side), layout="constrained", facecolor="white")
     draw_matrix(values, names, names, fmt=None, limit=limit, colourbar=scale, ax=ax)
-    corner = -0.5
-    for size in map(len, clusters.values()):
+    boxed: set[Name] = set()
+    for own in clusters.values():  # a column with two parents stands with the first
+        corner, size = len(boxed) - 0.5, len(set(own) - boxed)
         box = Rectangle((corner, corner), size, size, fill=False, lw=1.5, clip_on=False)
         ax.add_patch(box).set_edgecolor(COLOURS.orange)
-        corner += size
+        boxed.update(own)
     return ax
 
 
