@@ -88,7 +88,7 @@ def draw_graph(
     arcs = {(a, b): _arc(at[a], at[b], at, sizes[a], sizes[b]) for a, b in links}
     ax, scale = _frame(ax, at, sizes, bends, arcs.values(), title)
     for arc in arcs.values():
-        ax.plot(*arc.T, color=COLOURS.green, linewidth=1.5, zorder=0.5)
+        ax.plot(*arc.T, color=COLOURS.green, linewidth=1.5, zorder=0.5, clip_on=False)
 
     boxes = {}
     for node in whole.nodes:

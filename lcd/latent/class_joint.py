@@ -23,19 +23,19 @@ from lcd.latent.forms import best_forms, features_of, full_forms
 from lcd.latent.impure import cost, with_impurities
 from lcd.latent.joint import Addition, Clusters, Joint, Near, Parents, Question
 from lcd.latent.structure import TOO_DENSE, Dag, class_of, heaviest_tree, thinned
-from lcd.names import Name, listing
+from lcd.names import Name, listing, ordered
 from lcd.network import Fit, fit_network
 
 
 class ClassKind:
     """A :class:`~lcd.latent.joint.Kind` whose fits are those of ``fit_network``."""
 
-    directed, tries = True, TRIES
+    directed = True
 
     def __init__(
         self, table: Table, clusters: Clusters, sizes: Mapping[Name, int], seed: int
     ) -> None:
-        self.table, self.alone = table, dict[Name, Network]()
+        self.table, self.alone, self.tries = table, dict[Name, Network](), TRIES
         self.columns = [x for columns in clusters.values() for x in columns]
         self.observed = [x for x in table.names if x not in self.columns]
         for v, columns in clusters.items():
@@ -170,14 +170,12 @@ class ClassKind:
         return fit_network(network, table, tolerance, forms)
 
 
-def fewest_states(
-    table: Table, latent: Name, columns: Sequence[Name], r: int, seed: int
-) -> int:
-    """The number of states, up to r, that does best when the columns may have links."""
-    own, found = table.select(columns), {}
-    for size in range(r, 1, -1) if r > 2 else ():
-        kind = ClassKind(own, {latent: columns}, {latent: size}, seed)
-        start = fit_network(kind.alone[latent], own, classes.ROUGH / 10)
-        found[size] = kind, *with_impurities(kind, start, own.total, {}, False)
-    price = min((price for *_, price in found.values()), default=0)
-    return min(found, key=lambda size: cost(*found[size][:2], price), default=r)
+def cheapest(table: Table, rivals: Sequence[Mapping[frozenset[Name], int]], seed: int) -> int:
+    """Which does best if impurities are allowed. A rival maps clusters to numbers of states."""
+    found = []
+    for sizes in rivals if len(rivals) > 1 else ():
+        kind = ClassKind(table, {v: ordered(v) for v in sizes}, sizes, seed)  # type: ignore
+        start = classes.first_tree(table, kind.alone)
+        found.append((kind, *with_impurities(kind, start, table.total, {}, False)))
+    price = min((price for *_, price in found), default=0)
+    return min(range(len(found)), key=lambda i: cost(*found[i][:2], price), default=0)

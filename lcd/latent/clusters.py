@@ -33,7 +33,7 @@ def pure_clusters(
     def measured(columns: list[Name]) -> Measurement:
         whole = len(columns) == len(table.names)
         own = ordinal if whole else Ordinal(Pairs(table.select(columns)))
-        return measure(own, n_latents, None, progress)
+        return measure(own, n_latents, None, progress, pure)
 
     def partitioned(columns: list[Name]) -> Partition:
         among = np.ix_(*[[table.index(x) for x in columns]] * 2)

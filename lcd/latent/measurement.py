@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 
 from lcd.data import Table
 from lcd.latent import classes
+from lcd.latent.class_joint import cheapest
 from lcd.latent.criteria import dispersion, price_of_parameter
 from lcd.latent.links import bic_of_links
 from lcd.latent.ordinal import Ordinal
@@ -41,7 +42,11 @@ class Measurement(NamedTuple):
 
 
 def measure(
-    ordinal: Ordinal, n_latents: int | None, given: np.ndarray | None, progress: bool | None
+    ordinal: Ordinal,
+    n_latents: int | None,
+    given: np.ndarray | None,
+    progress: bool | None,
+    pure: bool = True,
 ) -> Measurement:
     """Decide the kind, and find the clusters unless they are ``given``.
 
@@ -56,7 +61,7 @@ def measure(
     for a in track(range(labels.max() + 1), "States", None, progress):
         cluster = frozenset(table.names[j] for j in np.flatnonzero(labels == a))
         ladders[cluster] = classes.ladder(table.select(cluster), cluster)
-    while given is None and n_latents is None and (fewer := _merged(pairs, ladders)):
+    while given is None and n_latents is None and (fewer := _merged(pairs, ladders, pure)):
         ladders = fewer
     labels = np.array([[x in cluster for cluster in ladders].index(True) for x in table.names])
 
@@ -88,11 +93,12 @@ def measure(
     return Measurement(ordinal, kind, labels, n_states, bic, price, linked, excess, df)
 
 
-def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
+def _merged(pairs: Pairs, ladders: Ladders, pure: bool) -> Ladders | None:
     """The same with the two closest latents joined, if one serves both better by BIC.
 
     A latent of many states looks like several when its columns tell different states apart.
-    It must also win without the column that fits worst, which may have both for parents.
+    It must also win without the column that fits worst, which may have both for parents,
+    and against any impurities that are allowed.
     """
     table, alone = pairs.table, {v: fits[-1].network for v, fits in ladders.items()}
     ties = classes.ties(table, alone) - np.eye(len(alone))
@@ -105,6 +111,9 @@ def _merged(pairs: Pairs, ladders: Ladders) -> Ladders | None:
         two = classes.first_tree(trial, {a: alone[a], b: alone[b]})
         if one[-1].bic(pairs.n) >= two.bic(pairs.n):
             return None
+    apart = {v: alone[v].sizes[v] for v in (a, b)}
+    if not pure and cheapest(trial, [{both: one[-1].network.sizes[both]}, apart], 0):
+        return None
     kept = {v: fits for v, fits in ladders.items() if not v <= both} | {both: one}
     return dict(sorted(kept.items(), key=lambda item: min(map(pairs.table.index, item[0]))))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from lcd.data import Table, warn
 from lcd.graphs import Graph, Network
 from lcd.latent.assumed import Assumed
-from lcd.latent.class_joint import ClassKind, fewest_states
+from lcd.latent.class_joint import ClassKind, cheapest
 from lcd.latent.clusters import pure_clusters
 from lcd.latent.constants import FEWEST_CHILDREN, MAX_COLUMNS, MAX_TOTAL_CATEGORIES
 from lcd.latent.habits import warn_of_habits, warn_of_straight_lining
@@ -144,13 +144,11 @@ def _n_states(
     sizes = dict(zip(clusters, found.n_states if found else (), strict=True))
     n_states = options.n_states
     asked = n_states if isinstance(n_states, Mapping) else dict.fromkeys(clusters, n_states)
-    return {
-        v: int(
-            asked.get(v)
-            or (r if options.pure else fewest_states(table, v, clusters[v], r, options.seed))
-        )
-        for v, r in sizes.items()
-    }
+    for v, own in clusters.items():
+        if not options.pure and not asked.get(v):
+            rivals = [{frozenset(own): r} for r in range(sizes[v], 1, -1)]
+            sizes[v] -= cheapest(table.select(own), rivals, options.seed)
+    return {v: int(asked.get(v) or r) for v, r in sizes.items()}
 
 
 def _taken_back(clusters: Clusters, columns: Sequence[Name], table: Table) -> Clusters:

@@ -57,6 +57,11 @@ def test_nothing_is_invented_in_a_plain_model(kind, structure):
     assert "Try" not in repr(discover_latents(data))
 
 
+def test_impurities_between_two_classes_do_not_merge_them():
+    truth = impure_model("classes", Graph.parse("L1 -> L2 -> L3"), seed=1)
+    assert truth.is_found_by(discover_latents(truth.sample(10_000, 1), pure=False))
+
+
 @KINDS
 def test_a_parent_of_three_is_a_tie_and_the_edges_stay(kind):
     structure = Graph.parse("H1 -> L1, H1 -> L2, H1 -> L3")
