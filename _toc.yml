@@ -31,6 +31,7 @@ parts:
       - file: notebooks/15-your-own-data
       - file: notebooks/16-classes-or-traits
       - file: notebooks/17-effects
+      - file: notebooks/18-past-pure-children
   - caption: Reference
     chapters:
       - file: book/api
