@@ -3,11 +3,13 @@
 from lcd.data import DataWarning
 from lcd.graphs import Graph
 from lcd.latent import (
+    compare_groups,
     discover_latents,
     find_clusters,
     latent_classes,
     pc_tensor_rank,
     rank_test,
+    transfer_latents,
 )
 from lcd.scoring import bdeu, ges, ktl_weges, transfer_ges
 
@@ -17,6 +19,7 @@ __all__ = [
     "DataWarning",
     "Graph",
     "bdeu",
+    "compare_groups",
     "discover_latents",
     "find_clusters",
     "ges",
@@ -25,4 +28,5 @@ __all__ = [
     "pc_tensor_rank",
     "rank_test",
     "transfer_ges",
+    "transfer_latents",
 ]

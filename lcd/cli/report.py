@@ -11,8 +11,8 @@ import lcd
 from lcd.latent import Comparison, Effect, LatentClasses, LatentModel
 
 FORMAT_VERSION = 1
-BY_ROW = ("strengths", "edges", "independences")
-BY_NAME = ("weights", "borrowed", "trust", "loadings")
+BY_ROW = ("strengths", "edges", "independences", "origins")
+BY_NAME = ("weights", "borrowed", "trust", "fidelity", "loadings")
 
 
 def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:

@@ -1,6 +1,5 @@
 """Pictures of transfer: the graph found, beside what each source gave to each variable."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -20,19 +19,22 @@ def draw_borrowed(result: TransferResult) -> Figure:
     gained = [tuple(pair) for pair in result.graph.skeleton - result.target_graph.skeleton]
     shares = result.borrowed.rename(columns=lambda key: f"{key} ({result.trust[key]:.2f})")
     heading = "Orange: not found by the target alone" if gained else None
-    return _beside(result, gained, heading, shares, "source (trust)", "Share borrowed")
+    unchecked = result.origins[~result.origins.checked]
+    dashed = [*zip(unchecked.source, unchecked.target, strict=True)]
+    heading = heading and heading + "\nDashed: the target could not check it" * bool(dashed)
+    style = {"highlight": gained, "unsure": dashed, "title": heading}
+    return _beside(result, style, shares, "source (trust)", "Share borrowed")
 
 
 @figure.register
 def draw_weights(result: KTLResult) -> Figure:
     """The graph, and the weights of Equation 7."""
-    return _beside(result, (), None, result.weights, "source", "Weight")
+    return _beside(result, {}, result.weights, "source", "Weight")
 
 
 def _beside(
     result: GESResult,
-    highlight: Iterable[Any],
-    heading: str | None,
+    style: dict[str, Any],
     shares: pd.DataFrame,
     xlabel: str,
     title: str,
@@ -41,7 +43,7 @@ def _beside(
         return draw_strengths(result)
     rows = () if result.strengths is None else result.strengths.itertuples()
     labels = {(row.source, row.target): f"{row.strength:.2f}" for row in rows if row.in_graph}
-    style: dict[str, Any] = {"highlight": highlight, "edge_labels": labels, "title": heading}
+    style = style | {"edge_labels": labels}
 
     trial = draw_graph(result.graph, **style).figure  # only to learn the room that it needs
     assert isinstance(trial, Figure)

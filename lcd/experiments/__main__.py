@@ -22,9 +22,9 @@ differs from the stored one."""
 
 def all_grids() -> tuple[Grid, ...]:
     """The grids behind the tables of both papers."""
-    from lcd.experiments import latent_grid, transfer_grid
+    from lcd.experiments import latent_grid, transfer_2020, transfer_grid
 
-    return (*latent_grid.GRIDS, *transfer_grid.GRIDS)
+    return (*latent_grid.GRIDS, *transfer_grid.GRIDS, transfer_2020.PAPER_2020)
 
 
 def main(

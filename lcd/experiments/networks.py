@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lcd.data import Name
 from lcd.graphs import Network
 
-EXAMPLES = ("alarm", "child")
+EXAMPLES = ("alarm", "child", "sachs")
 
 
 def coma() -> Network:
@@ -68,8 +68,9 @@ def example_network(name: str) -> Network:
     Parameters
     ----------
     name
-        ``"child"`` (Spiegelhalter and others 1993: 20 variables of 2 to 6 categories) or
-        ``"alarm"`` (Beinlich and others 1989: 37 variables of 2 to 4).
+        ``"child"`` (Spiegelhalter and others 1993: 20 variables of 2 to 6 categories),
+        ``"alarm"`` (Beinlich and others 1989: 37 variables of 2 to 4) or ``"sachs"`` (Sachs and
+        others 2005: 11 variables of 3).
 
     Examples
     --------

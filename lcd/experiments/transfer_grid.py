@@ -39,7 +39,7 @@ SOURCES = {
 
 
 def true_network(network: str) -> Network:
-    """``"coma"``, ``"asia"`` or ``"child"``."""
+    """``"coma"``, ``"asia"``, ``"child"`` or ``"sachs"``."""
     small = {"coma": coma, "asia": asia}
     return small[network]() if network in small else example_network(network)
 
@@ -47,7 +47,7 @@ def true_network(network: str) -> Network:
 @lru_cache(maxsize=8)
 def source_network(network: str, kind: str, seed: int) -> Network:
     """The network behind one run's close, far, remote or hostile source."""
-    truth, rng = true_network(network), _stream(seed, network, kind, "network")
+    truth, rng = true_network(network), stream(seed, network, kind, "network")
     if kind in CHANGE:
         return related_network(truth, CHANGE[kind], SOURCE_ROWS[network], rng)
     return hostile_network(truth, SOURCE_ROWS[network], rng)
@@ -56,14 +56,14 @@ def source_network(network: str, kind: str, seed: int) -> Network:
 @lru_cache(maxsize=8)
 def source_rows(network: str, kind: str, seed: int) -> Table:
     """One run's source. As in the paper, it serves every target size of that run."""
-    rng = _stream(seed, network, kind, "rows")
+    rng = stream(seed, network, kind, "rows")
     return encode(source_network(network, kind, seed).sample(SOURCE_ROWS[network], rng))
 
 
 @lru_cache(maxsize=16)
 def target_rows(network: str, n: int, seed: int) -> Table:
     """One run's target of ``n`` rows, the same for every method."""
-    return encode(true_network(network).sample(n, _stream(seed, network, n)))
+    return encode(true_network(network).sample(n, stream(seed, network, n)))
 
 
 def pooled(target: Table, sources: list[Table]) -> Table:
@@ -119,7 +119,8 @@ def run_growth(seed: int, network: str, n: int, method: str, sources: str) -> di
     }
 
 
-def _stream(seed: int, *words: object) -> np.random.Generator:
+def stream(seed: int, *words: object) -> np.random.Generator:
+    """Random numbers of their own for each part of a run."""
     return np.random.default_rng([seed, zlib.crc32(repr(words).encode())])
 
 

@@ -5,6 +5,8 @@ from lcd.latent.comparison import Comparison
 from lcd.latent.discover import discover_latents
 from lcd.latent.effect import Effect
 from lcd.latent.fit import FitMeasures
+from lcd.latent.groups.borrow import transfer_latents
+from lcd.latent.groups.compare import GroupComparison, compare_groups
 from lcd.latent.model import LatentModel
 from lcd.latent.outcome import LatentResult, Stability
 from lcd.latent.rank import clusters as rank_clusters  # noqa: F401  (as chapter 7 reads it)
@@ -21,6 +23,7 @@ __all__ = [
     "Comparison",
     "Effect",
     "FitMeasures",
+    "GroupComparison",
     "LatentClasses",
     "LatentModel",
     "LatentResult",
@@ -29,6 +32,7 @@ __all__ = [
     "Stability",
     "StructureResult",
     "TraitModel",
+    "compare_groups",
     "degrees_of_freedom",
     "discover_latents",
     "find_clusters",
@@ -37,4 +41,5 @@ __all__ = [
     "pc_tensor_rank",
     "rank_test",
     "tensor_rank",
+    "transfer_latents",
 ]

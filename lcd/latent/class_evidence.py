@@ -21,6 +21,7 @@ from lcd.network import Errors, Inference
 
 _CHUNK, _MOST_HELD = 2_000, 10**7  # rows at a time, and numbers kept for reuse
 _PRIOR_ROWS = 2  # keep a cell of observed answers that is empty by chance from making an edge
+_NO_GAP = np.array([math.nan]), np.eye(1)
 
 
 class Estimate(NamedTuple):
@@ -45,7 +46,8 @@ class Estimate(NamedTuple):
 class ClassEvidence:
     """Wald tests, and shifts in total variation, for some nodes of a fitted network.
 
-    A latent is measured by its pure children, and a hidden parent by its ``anchors``.
+    A latent is measured by its pure children, and a hidden parent by its ``anchors``. A column
+    whose table other groups share is ``lent`` so many of their rows for each of ours.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class ClassEvidence:
         nodes: Sequence[Name],
         table: Table,
         anchors: Mapping[Name, Sequence[Name]],
+        lent: Mapping[Name, float] | None = None,
     ) -> None:
         pure = [v for v, ps in network.parents.items() if v in nodes or len(ps) == 1]
         if len(pure) < len(network.parents):
@@ -69,7 +72,7 @@ class ClassEvidence:
         self.inference = Inference(network, names, table.codes[:, columns])
         self.evidence = self.inference.evidence(network.tables)[0]
         self._known: dict[tuple[Name, ...], Estimate] = {}
-        self._held = 0
+        self._held, self.lent = 0, lent or {}
         self.refused = False  # whether any test was too large
 
     def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
@@ -79,14 +82,36 @@ class ClassEvidence:
         tests = self._tests(x, y, given)
         return float(np.minimum(len(tests) * min(chdtrc(df, value) for value, df in tests), 1))
 
+    def estimate(self, x: int, y: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        return self._gaps(x, y, given)[0]
+
+    def association(
+        self, x: int, y: int, given: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Log odds ratios, which do not depend on the states' shares, and their covariance."""
+        if (found := self._arranged(x, y, given)) is None:
+            return _NO_GAP
+        estimate, cells = found
+        joint = np.maximum(estimate.joint[cells], 0.5 / self.table.total).ravel()
+        rows, columns, strata = map(np.eye, cells.shape)
+        signs = np.kron(np.kron(np.diff(rows, axis=0), np.diff(columns, axis=0)), strata)
+        return signs @ np.log(joint), estimate.spread(signs / joint, cells)
+
     def _tests(self, x: int, y: int, given: Sequence[int]) -> list[tuple[float, int]]:
+        return [
+            (g @ np.linalg.solve(spread, g), len(g)) for g, spread in self._gaps(x, y, given)
+        ]
+
+    def _gaps(
+        self, x: int, y: int, given: Sequence[int]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         """A test in each stratum at once and, with an observed node, tests that pool them.
 
         The pooled tests have the parameters of a logistic or an ordered conditional. They are
         the same with x and y exchanged, so no form favours a direction.
         """
         if (found := self._arranged(x, y, given)) is None:
-            return [(math.nan, 1)]
+            return [_NO_GAP]
         estimate, cells = found
         start, joint = estimate.start[cells] + 1e-300, estimate.joint[cells].ravel()
         strata = start.sum(axis=(0, 1))
@@ -107,7 +132,7 @@ class ClassEvidence:
         for weights in {w.size: w.reshape(-1, joint.size) for w in sums}.values():
             gaps, spread = weights @ joint, estimate.spread(weights, cells)
             ridge = 1e-12 * spread.trace() * np.eye(len(gaps))
-            tests.append((gaps @ np.linalg.solve(spread + ridge, gaps), len(gaps)))
+            tests.append((gaps, spread + ridge))
         return tests
 
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
@@ -192,6 +217,12 @@ class ClassEvidence:
             gradient, information = gradient + scores @ root, information + scores @ scores.T
         cells, n = start.size, self.table.total
         gradient[:cells] -= n  # the table must add up to one
+        first = cells
+        for x in (x for v in latents for x in self.inference.leaves[v]):
+            own = slice(first, first := first + self.network.tables[x][:, 1:].size)
+            if x in self.lent:  # the other groups' rows hold this table where it is
+                information[own, own] *= 1 + self.lent[x]
+                gradient[own] = 0
         # One row's worth of information keeps what the data cannot tell from being infinite.
         inverse = np.linalg.solve(
             information + np.eye(len(gradient)), np.eye(len(gradient), cells)

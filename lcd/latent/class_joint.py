@@ -24,16 +24,26 @@ from lcd.latent.impure import cost, with_impurities
 from lcd.latent.joint import Addition, Clusters, Joint, Near, Parents, Question
 from lcd.latent.structure import TOO_DENSE, Dag, class_of, heaviest_tree, thinned
 from lcd.names import Name, listing, ordered
-from lcd.network import Fit, fit_network
+from lcd.network import Conditional, Fit, fit_network
+from lcd.network.conditionals import Fixed
 
 
 class ClassKind:
-    """A :class:`~lcd.latent.joint.Kind` whose fits are those of ``fit_network``."""
+    """A :class:`~lcd.latent.joint.Kind` whose fits are those of ``fit_network``.
+
+    Some latents may have a ``start``, whose tables stay fixed for the columns in ``lent``.
+    """
 
     directed = True
 
     def __init__(
-        self, table: Table, clusters: Clusters, sizes: Mapping[Name, int], seed: int
+        self,
+        table: Table,
+        clusters: Clusters,
+        sizes: Mapping[Name, int],
+        seed: int,
+        start: Mapping[Name, Network] | None = None,
+        lent: Mapping[Name, float] | None = None,
     ) -> None:
         self.table, self.alone, self.tries = table, dict[Name, Network](), TRIES
         self.columns = [x for columns in clusters.values() for x in columns]
@@ -46,7 +56,12 @@ class ClassKind:
                     "on their own, so other tables may fit as well. Lower n_states, or add "
                     "columns."
                 )
-            self.alone[v] = classes.fit_states(own, v, sizes[v], seed).network
+            self.alone[v] = (start or {}).get(v) or classes.fit_states(
+                own, v, sizes[v], seed
+            ).network
+        self.lent = {
+            x: n for x, n in (lent or {}).items() if any(x in clusters[v] for v in start or ())
+        }
         self.latents = list(clusters)
         for v in self.observed:
             counts = table.contingency([v])
@@ -61,13 +76,15 @@ class ClassKind:
         dag = {upper[y]: tuple(upper[x] for x in xs) for y, xs in tree.items()} | below
         networks = self.alone if start is None else dict.fromkeys(nodes, start.network)
         fit = self._on(question, dag, networks, classes.ROUGH)
-        evidence = ClassEvidence(fit.network, nodes, self.table, question.anchors)
+        evidence = ClassEvidence(fit.network, nodes, self.table, question.anchors, self.lent)
         for _ in range(REFITS):
             before, dag = dag, question.own_dag(evidence)
             if class_of(dag) == class_of(before):
                 break
             fit = self._on(question, dag, dict.fromkeys(nodes, fit.network), classes.ROUGH / 10)
-            evidence = ClassEvidence(fit.network, nodes, self.table, question.anchors)
+            evidence = ClassEvidence(
+                fit.network, nodes, self.table, question.anchors, self.lent
+            )
         return Near(question, fit, evidence, np.sqrt(np.abs(ties)))
 
     def joint(self, near: Near, widely: bool = True) -> Joint:
@@ -91,9 +108,7 @@ class ClassKind:
             return Joint(near, structure, fit._replace(network=network), doubts)
         features = features_of(network, nodes, self.table)
         forms = best_forms(network, features, self.table, fit.conditionals)
-        return Joint(
-            near, structure, fit_network(network, self.table, tolerance, forms), doubts
-        )
+        return Joint(near, structure, self._fit(network, tolerance, forms), doubts)
 
     def parents(self, fit: Fit) -> Parents:
         return {x: fit.network.parents[x] for x in self.columns}
@@ -167,7 +182,12 @@ class ClassKind:
         network = classes.joined(table, start, dag, question.below)
         features = features_of(network, nodes, table)
         forms = full_forms(network, features, self.observed, table.total)
-        return fit_network(network, table, tolerance, forms)
+        return self._fit(network, tolerance, forms)
+
+    def _fit(self, start: Network, tolerance: float, forms: Mapping[Name, Conditional]) -> Fit:
+        fixed = {x: Fixed(start.tables[x]) for x in self.lent}
+        fit = fit_network(start, self.table, tolerance, {**forms, **fixed})
+        return fit._replace(conditionals=forms)
 
 
 def cheapest(table: Table, rivals: Sequence[Mapping[frozenset[Name], int]], seed: int) -> int:

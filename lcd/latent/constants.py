@@ -38,6 +38,12 @@ BY_VALUE = 4  # the lead in chi-square at which a column acts by its value among
 FEWEST_PURE = 2  # columns that each latent keeps to itself
 TRIES = 2  # links, and second latents, fitted at each step among classes
 
+# Groups.
+MAX_GROUPS, FEWEST_IN_GROUP = 50, 30
+INVARIANCE_LEVEL = 0.05  # the chance of naming any column, when all measure alike
+FEWEST_ANCHORS = 2  # shared columns of a latent: with one, nothing could test it
+SAME_EDGE = 0.9  # the prior chance that a dependence is as a source has it
+
 # The edges.
 WINDOW = 15  # a graph whose score is this far under the best is not followed up
 PATIENCE = 1_000  # graphs scored with no better one found

@@ -25,7 +25,7 @@ from lcd.latent.fit import FitMeasures, network_misfit, share_explained
 from lcd.latent.forms import features_of, full_forms
 from lcd.latent.outcome import LatentResult
 from lcd.latent.pairs import Pairs
-from lcd.latent.summary import graph_lines
+from lcd.latent.summary import graph_lines, source_lines
 from lcd.names import Name, listing
 from lcd.network import Errors, Inference, fit_network
 
@@ -54,6 +54,10 @@ class LatentModel(LatentResult):
         What ``graph`` claims: for each pair with no edge, that ``first`` and ``second`` are
         independent ``given`` some others. Each has a Wald test (``chi_square``, ``df``,
         ``p_value``), and is ``refused`` if that fails at 1%, shared among the claims.
+    sources
+        From :func:`lcd.transfer_latents`, a row for each thing that a ``source`` offered, and
+        whether it was ``borrowed``. Its ``part`` is ``"clusters"``, ``"column"``, ``"edge"`` or
+        ``"no edge"``, and ``names`` has the column or the pair. Otherwise None.
 
     Examples
     --------
@@ -73,6 +77,7 @@ class LatentModel(LatentResult):
     why: str = field(kw_only=True)
     edges: pd.DataFrame = field(kw_only=True)
     independences: pd.DataFrame = field(kw_only=True)
+    sources: pd.DataFrame | None = field(default=None, kw_only=True)
     _fitted: Any = field(kw_only=True)
     _seen: Table = field(kw_only=True)
     _nodes: Sequence[Name] = field(kw_only=True)  # in the order in which the fit numbers them
@@ -174,7 +179,7 @@ class LatentModel(LatentResult):
         taken = [*map(new, self.clusters), *self._table.names, *self.unassigned]
         if twice := [v for v in names.values() if taken.count(v) > 1]:
             raise ValueError(f"{twice[0]!r} would name two things. Choose another name.")
-        edges, claims = self.edges, self.independences
+        edges, claims, lent = self.edges, self.independences, self.sources
         return replace(
             self,
             clusters={new(v): columns for v, columns in self.clusters.items()},
@@ -185,6 +190,9 @@ class LatentModel(LatentResult):
                 **{side: claims[side].map(new) for side in ("first", "second")},
                 given=[tuple(map(new, given)) for given in claims.given],
             ),
+            sources=None
+            if lent is None
+            else lent.assign(names=[(*map(new, x),) for x in lent.names]),
             _fitted=self._fitted_as(names),
             _nodes=[*map(new, self._nodes)],
             _notes=[(text, [*map(new, about)]) for text, about in self._notes],
@@ -378,8 +386,11 @@ class LatentModel(LatentResult):
         return [weighted] * (self._seen.squares is not None) + lines
 
     def _graph_lines(self) -> list[str]:
-        told = any(self._settings[key] for key in ("graph", "required", "forbidden", "tiers"))
+        told = any(
+            self._settings.get(key) for key in ("graph", "required", "forbidden", "tiers")
+        )
         return graph_lines(self.graph, self.edges) + refusals(self.independences) * told
 
     def _note_lines(self) -> list[str]:
-        return [text.format(", ".join(map(str, names))) for text, names in self._notes]
+        notes = [text.format(", ".join(map(str, names))) for text, names in self._notes]
+        return notes + ([] if self.sources is None else source_lines(self.sources))

@@ -6,7 +6,8 @@ polychoric correlation of two columns is the correlation of their responses.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -26,7 +27,7 @@ _LEAST_VARIANCE = 0.01  # of any combination of the columns
 
 
 class Ordinal:
-    """The ordinal reading of a table.
+    """The ordinal reading of a table. Some columns' orders may be ``given``, as labels.
 
     Attributes
     ----------
@@ -45,8 +46,18 @@ class Ordinal:
         correlations do, but easy and hard items no longer look like different things.
     """
 
-    def __init__(self, pairs: Pairs, observed: Collection[Name] = ()) -> None:
+    def __init__(
+        self,
+        pairs: Pairs,
+        observed: Collection[Name] = (),
+        given: Mapping[Name, Sequence[Any]] | None = None,
+    ) -> None:
         self.orders = [np.array(order) for order in learn_orders(pairs, observed)]
+        for j, (x, labels) in enumerate(
+            zip(pairs.table.names, pairs.table.labels, strict=True)
+        ):
+            if given and x in given:
+                self.orders[j] = np.argsort([given[x].index(label) for label in labels])
         columns = list(zip(pairs.shares, self.orders, strict=True))
         self.thresholds = [_thresholds(shares[order]) for shares, order in columns]
         self.scores = scores = [_normal_scores(shares, order) for shares, order in columns]

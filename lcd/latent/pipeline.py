@@ -47,9 +47,9 @@ def likelihood_method(
     given: Table, options: Options, assumed: Assumed
 ) -> tuple[type[LatentModel], dict[str, Any]]:
     """Run the stages in turn, skipping what the user has fixed. Returns a result's fields."""
-    table, observed, kind = _informative(given), assumed.observed, options.kind
+    table, observed, kind = informative(given), assumed.observed, options.kind
     _check(table, options.n_latents, options.clusters, observed)
-    items = _informative(table.select(set(table.names) - set(observed))) if observed else table
+    items = informative(table.select(set(table.names) - set(observed))) if observed else table
     told = options.clusters and first_parents(options.clusters)
     found, reasons = _measure(items, told, options)
     reasons |= {name: Reason(Why.CONSTANT) for name in given.names if name not in table.names}
@@ -61,7 +61,7 @@ def likelihood_method(
         fields |= {"kind": kind or found.kind, "why": _why(found, kind)}
     impure = [x for x, reason in reasons.items() if reason.why in (Why.IMPURE, Why.LINKED)]
     if impure and not options.pure:
-        clusters = _taken_back(clusters, impure, items)
+        clusters = taken_back(clusters, impure, items)
         reasons = {x: reason for x, reason in reasons.items() if x not in impure}
     fields["unassigned"] = {name: str(reason) for name, reason in reasons.items()}
     anchors = assumed.anchors(options.clusters or {})
@@ -83,12 +83,12 @@ def likelihood_method(
     else:
         sizes = _n_states(found, table, clusters, options)
         fitter = ClassKind(table, clusters, sizes, options.seed)
-    tops = _latent_names(len(clusters), [*given.names, *clusters], "H")
+    tops = latent_names(len(clusters), [*given.names, *clusters], "H")
     joint, notes = _search(fitter, question, anchors, options, tops)
     if impure and options.pure:
         notes = [(IMPURE, impure), *(note for note in notes if note[0] != IMPURE)]
     model = TraitModel if fields["kind"] == "traits" else LatentModel
-    return model, fields | _results(fitter, joint) | {"_notes": notes}
+    return model, fields | results(fitter, joint) | {"_notes": notes}
 
 
 def _search(
@@ -117,7 +117,7 @@ def _search(
     return joint, notes
 
 
-def _results(kind: Kind, joint: Joint) -> dict[str, Any]:
+def results(kind: Kind, joint: Joint) -> dict[str, Any]:
     (question, _, evidence, _), structure, fit, doubts = joint
     for doubt in doubts:
         warn(doubt)
@@ -151,7 +151,7 @@ def _n_states(
     return {v: int(asked.get(v) or r) for v, r in sizes.items()}
 
 
-def _taken_back(clusters: Clusters, columns: Sequence[Name], table: Table) -> Clusters:
+def taken_back(clusters: Clusters, columns: Sequence[Name], table: Table) -> Clusters:
     """Each of these columns joins the cluster with which it is most associated."""
     phi = pd.DataFrame(Pairs(table).phi, [*table.names], [*table.names])
     home = {x: max(clusters, key=lambda v: phi.loc[x, [*clusters[v]]].mean()) for x in columns}
@@ -182,7 +182,7 @@ def _named(found: Measurement, given: Clusters | None, taken: Sequence[Name]) ->
     warn_of_straight_lining(table)
     clusters = {
         v: ordered(table.names[j] for j in np.flatnonzero(labels == a))
-        for a, v in enumerate(given or _latent_names(labels.max() + 1, taken))
+        for a, v in enumerate(given or latent_names(labels.max() + 1, taken))
     }
     for latent, columns in clusters.items():
         if len(columns) < FEWEST_CHILDREN:
@@ -204,17 +204,17 @@ def _why(found: Measurement, kind: str | None) -> str:
     return f"as asked{', and' if kind == found.kind else ', though'} {verdict}"
 
 
-def _latent_names(number: int, columns: Sequence[Name], prefix: str = "L") -> list[str]:
+def latent_names(number: int, columns: Sequence[Name], prefix: str = "L") -> list[str]:
     """L1, L2 and so on, unless a column has one of those names."""
     names = [f"{prefix}{i + 1}" for i in range(number)]
     return (
-        _latent_names(number, columns, prefix + prefix[0])
+        latent_names(number, columns, prefix + prefix[0])
         if set(names) & set(columns)
         else names
     )
 
 
-def _informative(table: Table) -> Table:
+def informative(table: Table) -> Table:
     """The columns that vary, and the rows that answer at least one of them."""
     seen = [np.count_nonzero(np.bincount(column + 1)[1:]) for column in table.codes.T]
     if min(seen, default=0) < 2 or tuple(seen) != table.sizes:

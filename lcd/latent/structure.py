@@ -63,6 +63,9 @@ class Evidence(Protocol):
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
         """The magnitude of an edge from x to y, and its 95% interval."""
 
+    def estimate(self, x: int, y: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Some numbers that independence makes zero, and their covariance."""
+
 
 class Structure(NamedTuple):
     """The best class of graphs, and the chance of each mark between each pair of nodes.

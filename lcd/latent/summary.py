@@ -33,3 +33,24 @@ def graph_lines(graph: Graph, edges: pd.DataFrame) -> list[str]:
             )
             lines.append(f"{label}: {', '.join(pairs[:_MOST_PAIRS])}{more}")
     return lines
+
+
+def source_lines(report: pd.DataFrame) -> list[str]:
+    """What each source lent, and what the target refused."""
+    lines = []
+    for key, rows in report.groupby("source", sort=False):
+        if not rows.borrowed.any():
+            lines.append(f"from {key}: nothing, as the target does not bear out its clusters")
+            continue
+        kept = rows[rows.borrowed].part.value_counts()
+        pairs = kept.get("edge", 0) + kept.get("no edge", 0)
+        lines.append(
+            f"from {key}: its clusters, the measurement of {kept.get('column', 0)} columns, "
+            f"and its verdict on {pairs} pair{'s' * int(pairs != 1)}"
+        )
+        refused = [
+            f"{part} at " * (part != "column") + " and ".join(map(str, names))
+            for part, names in rows[~rows.borrowed][["part", "names"]].to_numpy()
+        ]
+        lines += [f"refused from {key}: {', '.join(refused)}"] * bool(refused)
+    return lines

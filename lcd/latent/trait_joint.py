@@ -4,7 +4,7 @@ An observed column is a trait with that one column. It acts through the response
 an opinion does, unless the data show that it acts by its value, as a treatment does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +28,9 @@ class TraitKind:
 
     directed, tries = False, 1
 
-    def __init__(self, ordinal: Ordinal, clusters: Clusters) -> None:
+    def __init__(
+        self, ordinal: Ordinal, clusters: Clusters, loadings: Mapping[Name, float] | None = None
+    ) -> None:
         self.ordinal, self.latents, self.names = (
             ordinal,
             list(clusters),
@@ -38,10 +40,13 @@ class TraitKind:
         self.observed = [j for j, x in enumerate(self.names) if x not in place]
         place |= {self.names[j]: a for a, j in enumerate(self.observed, len(clusters))}
         self.labels = np.array([place[x] for x in self.names])
+        self.known = {self.names.index(x): value for x, value in (loadings or {}).items()}
         warn_of_no_order(ordinal, self.observed)
 
     def near(self, question: Question, start: Traits | None = None) -> Near:
-        free = start or fit_traits(self.ordinal, self.labels, None, self._by_value(question))
+        free = start or fit_traits(
+            self.ordinal, self.labels, None, self._by_value(question), self.known
+        )
         below = question.below
         anchors = {top: [a for a in below if below[a] == (top,)] for (top,) in below.values()}
         return Near(question, free, TraitEvidence(free, anchors), np.abs(free.between))
@@ -50,7 +55,7 @@ class TraitKind:
         structure = near.question.structure(near.evidence, widely)
         free, dag = near.fit, near.question.dag(structure)
         if not (near.question.anchors or free.impure.any()):
-            fit = fit_traits(self.ordinal, self.labels, dag, free.by_value)
+            fit = fit_traits(self.ordinal, self.labels, dag, free.by_value, self.known)
             return Joint(near, structure, fit)
         assert isinstance(near.evidence, TraitEvidence)
         pattern = np.pad(free.pattern, [(0, 0), (0, len(near.question.anchors))])

@@ -170,11 +170,15 @@ class Traits:
 
 
 def fit_traits(
-    ordinal: Ordinal, labels: np.ndarray, dag: Dag | None = None, by_value: tuple[int, ...] = ()
+    ordinal: Ordinal,
+    labels: np.ndarray,
+    dag: Dag | None = None,
+    by_value: tuple[int, ...] = (),
+    loadings: Mapping[int, float] | None = None,
 ) -> Traits:
     """Maximise the Gaussian likelihood by EM (Rubin and Thayer 1982).
 
-    Without a DAG the traits' correlations are free.
+    Without a DAG the traits' correlations are free. Some columns' ``loadings`` may be known.
     """
     k, n = labels.max() + 1, ordinal.pairs.n
     member, everything = np.eye(k)[labels], {y: tuple(range(y)) for y in range(k)}
@@ -182,6 +186,10 @@ def fit_traits(
     # An observed node's slope is known: only coarseness and gaps part it from its column.
     observed, known = np.bincount(labels)[labels] == 1, ordinal.attenuation.copy()
     known[list(by_value)] = np.sqrt(ordinal.pairs.answered[list(by_value)])
+    if loadings:
+        own = list(loadings)
+        observed[own], known[own] = True, known[own] * [*loadings.values()]
+        slopes *= np.where((slopes * known * observed) @ member < 0, -1, 1)[labels]
     noise, converged = 1 - slopes**2, False
     for _ in range(_MOST_STEPS):
         # E step: the traits' expected products with the columns, and with each other.

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.special import log_softmax
 
 TINY = 1e-12  # no probability is exactly zero, from where EM could never move it
 _RIDGE = 1e-3  # keeps a log-odds finite when some answer is never given
@@ -42,6 +41,16 @@ class FreeTable:
     def basis(self, shape: tuple[int, ...]) -> np.ndarray:
         cells = np.eye(math.prod(shape)).reshape(-1, shape[-1], *shape)
         return cells[:, 1:].reshape(-1, *shape)
+
+
+class Fixed(FreeTable):
+    """A table that was fitted elsewhere, and that EM leaves alone."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        self.table = table
+
+    def fit(self, counts: np.ndarray) -> np.ndarray:
+        return self.table
 
 
 class Logistic:
@@ -105,4 +114,6 @@ class Logistic:
     def _logs(self, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
         weights = np.zeros((x.shape[1], self._y.shape[1]))
         weights[self._of_x, self._of_y] = theta
-        return log_softmax(x @ (weights @ self._y.T), axis=1)
+        odds = x @ (weights @ self._y.T)
+        odds -= odds.max(axis=1, keepdims=True)
+        return odds - np.log(np.exp(odds).sum(axis=1, keepdims=True))

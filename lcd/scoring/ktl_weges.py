@@ -1,7 +1,7 @@
 """KTL-WeGES as published: GES on the target's counts plus weighted counts of the sources.
 
 Equations are those of Rodríguez López, Sucar and Orihuela Espina, *Toward Knowledge Transfer
-for Learning Markov Equivalence Classes*.
+for Learning Markov Equivalence Classes*, except in ``Reading2020``.
 """
 
 from __future__ import annotations
@@ -62,9 +62,31 @@ class Reading:
             return weights * best / best.sum()  # sources that tie share the place
         return weights
 
+    def combined(self, counts: np.ndarray, q: int) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and the counts to score, from ``counts[table, j, k]``, target first."""
+        weights = self.weights(counts[0], counts[1:])
+        return weights, counts[0] + (weights[:, None, None] * counts[1:]).sum(
+            axis=0
+        )  # Equation 5
+
     def _conditional(self, counts: np.ndarray) -> np.ndarray:
         smoothed = counts + self.smoothing
         return smoothed / smoothed.sum(axis=-1, keepdims=True)
+
+
+class Reading2020(Reading):
+    """Rodríguez-López and Sucar (2020), *Knowledge Transfer for Learning Markov Equivalence
+    Classes*, with that paper's equations."""
+
+    def combined(self, counts: np.ndarray, q: int) -> tuple[np.ndarray, np.ndarray]:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p_target, p_source = self._conditional(counts[0]), self._conditional(counts[1:])
+            terms = p_target * np.log(p_target / p_source) / math.log(self.log_base)
+        terms[~np.isfinite(terms)] = 0
+        divergence = terms.sum(axis=(1, 2)) / (counts.shape[-1] * q)  # Equation 5
+        weights = 2.0 ** -np.abs(divergence)  # Equation 4
+        total = counts[0] + np.tensordot(weights, counts[1:], 1)
+        return weights, total * counts.sum() / total.sum()  # Equation 7
 
 
 @dataclass(frozen=True)
@@ -78,14 +100,11 @@ class WeightedScore:
     def weights(self, node: Name, parents: Sequence[Name]) -> np.ndarray:
         """W_i of each source, if ``node`` has these parents."""
         counts = family_counts(self.tables, node, parents)
-        return self.reading.weights(counts[0], counts[1:])
+        return self.reading.combined(counts, n_configurations(self.tables[0], parents))[0]
 
     def __call__(self, node: Name, parents: Sequence[Name]) -> float:
-        counts = family_counts(self.tables, node, parents)
-        target, sources = counts[0], counts[1:]
-        weights = self.reading.weights(target, sources)
-        combined = target + (weights[:, None, None] * sources).sum(axis=0)  # Equation 5
         q = n_configurations(self.tables[0], parents)
+        combined = self.reading.combined(family_counts(self.tables, node, parents), q)[1]
         return float(bdeu_from_counts(combined, q, self.equivalent_sample_size))  # Equation 3
 
 
@@ -96,8 +115,9 @@ class KTLResult(GESResult):
     Attributes
     ----------
     weights
-        W_i of Equation 7 for each variable (row) and source (column), given the variable's
-        parents in ``dag``. Weights and ``score`` differ between the DAGs of one class.
+        W_i of Equation 7 (Equation 4 in 2020) for each variable (row) and source (column),
+        given the variable's parents in ``dag``. Weights and ``score`` differ between the DAGs
+        of one class.
     source_rows
         The number of rows used from each source. ``n_rows`` is the target's.
     """
@@ -124,6 +144,7 @@ def ktl_weges(
     target: Data,
     sources: Sources,
     *,
+    version: int | None = None,
     divergence: str = "printed",
     smoothing: float = 1.0,
     log_base: float = 2.0,
@@ -137,10 +158,11 @@ def ktl_weges(
     missing: Missing = (),
     progress: bool | None = None,
 ) -> KTLResult:
-    """Run KTL-WeGES as its Equations 5 to 7 print it.
+    """Run KTL-WeGES as published, in its first version or in that of 2020.
 
-    The score rewards parents that drive a weight towards zero, so expect far too many edges.
-    This call is for studying the paper. For your own data, use :func:`~lcd.transfer_ges`.
+    The first rewards parents that drive a weight towards zero, so expect far too many edges.
+    The second mends that, and does much as pooling does. This call is for studying the papers.
+    For your own data, use :func:`~lcd.transfer_ges`.
 
     Parameters
     ----------
@@ -149,6 +171,10 @@ def ktl_weges(
     sources
         A list of tables with the target's columns, or a dict of them by name. With no source
         rows, the answer is that of :func:`~lcd.ges`.
+    version
+        ``2020`` for the authors' later method, which averages the divergence over a family's
+        cells and rescales the counts to a fixed total. It takes neither `divergence` nor
+        `combine`. By default, the first version, whose equations are cited below.
     divergence
         ``"printed"`` is Equation 6, a plain sum of log ratios. ``"kl"`` weighs each by the
         target's probability of its cell, which makes it the Kullback-Leibler divergence.
@@ -178,7 +204,13 @@ def ktl_weges(
     >>> bool((found.weights["there"] > 0.9).all())
     True
     """
-    reading = Reading(divergence, smoothing, log_base, combine)
+    if version not in (None, 2020):
+        raise ValueError(f"version must be 2020, or None for the first one, not {version!r}.")
+    if version and (divergence, combine) != ("printed", "sum"):
+        raise ValueError(
+            "version=2020 has its own divergence and sum. Leave those options out."
+        )
+    reading = (Reading2020 if version else Reading)(divergence, smoothing, log_base, combine)
     sample_size = check_sample_size(equivalent_sample_size)
     table, given = encode_together(target, sources, counts=counts, missing=missing)
     for key, source in given.items():

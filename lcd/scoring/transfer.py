@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,24 +16,39 @@ from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Edges, Knowledge, Tiers
 from lcd.options import check_jobs, check_whole
 from lcd.progress import track
+from lcd.scoring.counting import family_counts, n_configurations
 from lcd.scoring.result import GESResult
-from lcd.scoring.scores import BDeu, check_sample_size
+from lcd.scoring.scores import BDeu, bdeu_from_counts, check_sample_size
 from lcd.scoring.sources import complete_together, describe_shares, full_counts, search_alone
 from lcd.scoring.strength import edge_strengths
-from lcd.scoring.witness import GraphPrior, Witness, examine, same_table
+from lcd.scoring.trust import Posterior, Source, Verdict, evidence, judge
+
+TRUSTED = 0.5  # a source that is more likely unrelated than not is ignored
+CHECKED = math.log(
+    3
+)  # a smaller Bayes factor is barely worth a mention (Kass and Raftery 1995)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TransferResult(GESResult):
     """What ``ges`` returns, and what was borrowed from which source.
 
-    ``score`` is the target's BDeu score plus the log prior, and ``n_rows`` is the target's.
+    ``score`` is the log chance of the target's rows plus the log prior. ``n_rows`` is the
+    target's too.
 
     Attributes
     ----------
     trust
         For each source, the probability that it is related to the target. A source at a half
         or less is ignored.
+    fidelity
+        For each source, the share of pairs on which its graph copies the target's, as inferred.
+    origins
+        A row for each edge, from ``source`` to ``target``. ``own`` says whether the target
+        alone has it, and ``edge_from`` and ``arrow_from`` name the trusted sources that have
+        the edge and its arrow. ``evidence`` is the log Bayes factor from the target's rows. An
+        edge is ``checked`` if it is the target's own or that factor is over 3. Otherwise it
+        rests on the sources' word.
     borrowed
         For each variable (row) and source (column), the probability that the variable's table,
         given its parents in ``dag``, is that source's. It is also the source's share in the
@@ -46,6 +62,8 @@ class TransferResult(GESResult):
     """
 
     trust: pd.Series = field(compare=False)
+    fidelity: pd.Series = field(compare=False)
+    origins: pd.DataFrame = field(compare=False)
     borrowed: pd.DataFrame = field(compare=False)
     edge_prior: pd.DataFrame = field(compare=False)
     target_graph: Graph
@@ -67,11 +85,15 @@ class TransferResult(GESResult):
     def __repr__(self) -> str:
         verdicts = [
             f"{key}: {self.source_rows[str(key)]:,} rows, trust {trust:.2f}"
-            + (", ignored" if trust <= 0.5 else "")
+            + (", ignored" if trust <= TRUSTED else f", fidelity {self.fidelity[key]:.2f}")
             for key, trust in self.trust.items()
         ]
+        pairs = self.origins[~self.origins.checked][["source", "target"]].to_numpy()
+        if len(pairs):
+            words = ", ".join(f"{a} and {b}" for a, b in pairs)
+            verdicts.append(f"On the sources' word, as the target could not check: {words}")
         text = "\n".join([super().__repr__(), *([""] if verdicts else []), *verdicts])
-        return text + describe_shares("Borrowed", self.borrowed.loc[:, self.trust > 0.5])
+        return text + describe_shares("Borrowed", self.borrowed.loc[:, self.trust > TRUSTED])
 
 
 def transfer_ges(
@@ -93,9 +115,10 @@ def transfer_ges(
 ) -> TransferResult:
     """Find the class of a small table, with help from the sources that it bears out.
 
-    Each source's own graph is learned, and its edges are checked against the target's rows.
-    The sources that pass supply a prior over graphs, and GES then scores the target's rows
-    alone, under that prior. If none passes, the answer is exactly that of :func:`~lcd.ges`.
+    Each source's graph is taken for a noisy copy of the target's, and the target's rows say how
+    faithful a copy. The sources that are trusted supply a prior over edges, arrows and tables,
+    under which GES scores the target's rows. If none is, the answer is exactly that of
+    :func:`~lcd.ges`.
 
     Parameters
     ----------
@@ -117,7 +140,7 @@ def transfer_ges(
     Returns
     -------
     TransferResult
-        With ``graph``, ``score``, ``steps``, ``trust`` and ``borrowed``.
+        With ``graph``, ``score``, ``steps``, ``trust``, ``origins`` and ``borrowed``.
 
     Examples
     --------
@@ -143,22 +166,22 @@ def transfer_ges(
         max_parents=max_parents,
     )
     table, used = complete_together(table, given)
-    theirs = {
-        key: search_alone(
-            rows, sample_size, Knowledge(rows.names, max_parents=max_parents), turning=turning
-        )
-        for key, rows in track(used.items(), "Sources", len(used), progress)
-    }
+    theirs, offered = {}, {}
+    for key, rows in track(used.items(), "Sources", len(used), progress):
+        free = Knowledge(rows.names, max_parents=max_parents)
+        theirs[key] = search = search_alone(rows, sample_size, free, turning=turning)
+        gains = evidence(BDeu(rows.trimmed(), sample_size), search.dag)
+        offered[key] = Source(rows, search.dag, gains)
 
     def learn(
         rows: Table, progress: bool | None = False
-    ) -> tuple[Search, Search, dict[str, Witness], GraphPrior]:
+    ) -> tuple[Search, Search, dict[str, Verdict], dict[str, Verdict]]:
         own = search_alone(rows, sample_size, knowledge, turning=turning, progress=progress)
-        heard = {k: examine(rows, own.dag, used[k], theirs[k].dag, sample_size) for k in used}
-        prior = GraphPrior(rows, list(heard.values()))
-        if not prior.pairs:
-            return own, own, heard, prior
-        score = PosteriorScore(BDeu(rows.trimmed(), sample_size), prior)
+        verdicts = {key: judge(rows, own.dag, offered[key], sample_size) for key in used}
+        if not (trusted := {key: v for key, v in verdicts.items() if v.trust > TRUSTED}):
+            return own, own, verdicts, trusted
+        lenders = [(used[key], v.fidelity) for key, v in trusted.items()]
+        score = Posterior(rows, sample_size, lenders, [*trusted.values()])
         found = greedy_equivalence_search(
             rows.names,
             score,
@@ -167,9 +190,9 @@ def transfer_ges(
             score_additions=score.additions,
             progress=progress,
         )
-        return found, own, heard, prior
+        return found, own, verdicts, trusted
 
-    found, own, heard, prior = learn(table, progress)
+    found, own, verdicts, trusted = learn(table, progress)
     strengths = None
     if bootstrap:
         strengths = edge_strengths(
@@ -183,43 +206,50 @@ def transfer_ges(
         )
     names = pd.Index(table.names, tupleize_cols=False)
     borrowed = pd.DataFrame(0.0, names, list(given))
-    if believed := {key: used[key] for key in used if heard[key].believed}:
+    if believed := {key: used[key] for key in trusted}:
         borrowed[list(believed)] = [
             _shares(table, list(believed.values()), node, found.dag.parents(node), sample_size)
             for node in table.names
         ]
-    joining = [[prior.pairs.get(frozenset((a, b)), 0.0) for b in names] for a in names]
+    lenders = [(used[key], v.fidelity) for key, v in trusted.items()]
+    alone, helped = (
+        evidence(Posterior(table, sample_size, x), found.dag) for x in ([], lenders)
+    )
+    odds = Posterior(table, sample_size, [], [*trusted.values()]).odds
+    added = (odds + helped - alone) * (1 - np.eye(len(names)))
+    by_source = {
+        field: pd.Series({k: getattr(verdicts.get(k), field, 0) for k in given}, dtype=float)
+        for field in ("trust", "fidelity")
+    }
+    graphs = {key: search.graph for key, search in theirs.items()}
     return TransferResult.from_search(
         found,
         table,
         sample_size,
         strengths=strengths,
-        trust=pd.Series({k: heard[k].trust if k in used else 0.0 for k in given}, dtype=float),
         borrowed=borrowed,
-        edge_prior=pd.DataFrame(joining, names, names),
+        edge_prior=pd.DataFrame(added, names, names),
+        origins=_origins(found.graph, own.graph, {k: graphs[k] for k in trusted}, helped),
         target_graph=own.graph,
-        source_graphs={key: search.graph for key, search in theirs.items()},
+        source_graphs=graphs,
         source_rows={key: used[key].n_rows if key in used else 0 for key in given},
         sources=believed,
+        **by_source,
     )
 
 
-@dataclass(frozen=True)
-class PosteriorScore:
-    """A family's part of log P(target's rows | graph) + log P(graph)."""
-
-    likelihood: BDeu
-    prior: GraphPrior
-
-    def __call__(self, node: Name, parents: Sequence[Name]) -> float:
-        return self.likelihood(node, parents) + self.prior(node, parents)
-
-    def additions(
-        self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
-    ) -> list[float]:
-        """The score with each one of ``extras`` as a further parent."""
-        scores = zip(self.likelihood.additions(node, parents, extras), extras, strict=True)
-        return [score + self.prior(node, (*parents, extra)) for score, extra in scores]
+def _origins(
+    graph: Graph, own: Graph, sources: dict[str, Graph], gains: np.ndarray
+) -> pd.DataFrame:
+    rows, number = [], graph.nodes.index
+    for a, b in (*graph.directed_edges, *graph.undirected_edges):
+        gain, arrow = gains[number(a), number(b)], (a, b) in graph.directed_edges
+        having = tuple(key for key, other in sources.items() if other.adjacent(a, b))
+        pointing = tuple(k for k in having if arrow and (a, b) in sources[k].directed_edges)
+        checked = own.adjacent(a, b) or gain > CHECKED
+        rows.append((a, b, own.adjacent(a, b), having, pointing, gain, checked))
+    columns = ["source", "target", "own", "edge_from", "arrow_from", "evidence", "checked"]
+    return pd.DataFrame(rows, columns=columns).astype({"own": bool, "checked": bool})
 
 
 def _shares(
@@ -232,3 +262,13 @@ def _shares(
         factors = np.array([same_table(target, s, node, parents, sample_size) for s in sources])
         shares[able] = softmax([0, *(factors[able] - np.log(able.sum()))])[1:]
     return shares
+
+
+def same_table(
+    target: Table, source: Table, node: Name, parents: Sequence[Name], sample_size: float
+) -> float:
+    """The log Bayes factor for the source's P(node | parents) being the target's as well."""
+    ours, theirs = family_counts([target, source], node, parents)
+    q = n_configurations(target, parents)
+    both, *apart = bdeu_from_counts(np.array([ours + theirs, ours, theirs]), q, sample_size)
+    return float(both - sum(apart))

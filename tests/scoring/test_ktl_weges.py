@@ -8,7 +8,10 @@ import pytest
 from scipy.stats import entropy
 
 from lcd import bdeu, ges, ktl_weges
+from lcd.data import encode
 from lcd.experiments.networks import asia, coma
+from lcd.scoring.ktl_weges import Reading2020, WeightedScore
+from lcd.scoring.scores import bdeu_from_counts
 
 HERE = pd.DataFrame({"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [30, 10, 15, 45]})
 THERE = HERE.assign(n=[320, 80, 300, 300])
@@ -60,3 +63,26 @@ def test_bad_input_is_named():
     for option in ("divergence", "smoothing", "log_base", "combine"):
         with pytest.raises(ValueError, match=option):
             ktl_weges(HERE, [THERE], counts="n", **{option: -1})
+
+
+def test_the_2020_version_by_hand():
+    here = pd.DataFrame({"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [7, 1, 2, 6]})
+    tables = [encode(t, counts="n") for t in (here, here.assign(n=[49, 49, 19, 79]))]
+    ours, theirs = np.array([[0.8, 0.2], [0.3, 0.7]]), np.array([[0.5, 0.5], [0.2, 0.8]])
+    weight = 2 ** -(entropy(ours, theirs, base=2, axis=1).sum() / 4)  # Equations 4 and 5
+    counts = np.array([[7, 1], [2, 6]]) + weight * np.array([[49, 49], [19, 79]])
+    score = WeightedScore(tables, Reading2020())
+    assert score.weights("Y", ["X"]) == pytest.approx([weight])
+    assert score("Y", ["X"]) == pytest.approx(bdeu_from_counts(counts * 212 / counts.sum(), 2))
+
+
+def test_the_2020_version_no_longer_rewards_dense_graphs():
+    target, sources = asia().sample(160), [asia().sample(3200, seed) for seed in (1, 2, 3)]
+    first, later = (ktl_weges(target, sources, version=v).graph for v in (None, 2020))
+    assert len(later.skeleton ^ asia().graph.skeleton) <= 2 and len(first.skeleton) > 12
+
+
+@pytest.mark.parametrize("options", [{"version": 2019}, {"version": 2020, "combine": "best"}])
+def test_a_bad_version_is_refused(options):
+    with pytest.raises(ValueError, match="version"):
+        ktl_weges(asia().sample(200), [asia().sample(200, 1)], **options)

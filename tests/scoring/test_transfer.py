@@ -7,12 +7,14 @@ import pandas as pd
 import pytest
 from scipy.stats import dirichlet_multinomial
 
-from lcd import Graph, ges, transfer_ges
+from lcd import DataWarning, Graph, ges, transfer_ges
 from lcd.data import encode
 from lcd.experiments.networks import asia, coma
 from lcd.experiments.transfer_models import hostile_network, related_network
 from lcd.graphs import Network, cpdag
-from lcd.scoring.witness import GraphPrior, examine, same_table
+from lcd.scoring.scores import BDeu
+from lcd.scoring.transfer import same_table
+from lcd.scoring.trust import LENT_ROWS, Posterior, Source, evidence, judge
 
 TARGET, SOURCE = asia().sample(300, 1), asia().sample(12_800, 2)
 
@@ -32,17 +34,54 @@ def test_the_bayes_factor_agrees_with_scipy():
     assert same_table(*tables, "Y", [], 1.0) == pytest.approx(shared - own)
 
 
-def test_equivalent_dags_get_the_same_prior():
+def test_equivalent_dags_get_the_same_score():
     target, source = encode(coma().sample(200)), encode(coma().sample(3000, 1))
-    prior = GraphPrior(target, [examine(target, ges(target).dag, source, coma().graph, 1.0)])
+    offered = Source(source, coma().graph, evidence(BDeu(source), coma().graph))
+    prior = Posterior(
+        target, 1.0, [(source, 1)], [judge(target, ges(target).dag, offered, 1.0)]
+    )
     for pairs in (coma().graph.skeleton, [*coma().graph.skeleton, ("calcium", "tumour")]):
         by_class = {}
         for order in permutations(target.names):
             dag = Graph(order, [tuple(sorted(pair, key=order.index)) for pair in pairs])
             value = sum(prior(node, dag.parents(node)) for node in order)
-            by_class.setdefault(cpdag(dag), set()).add(round(value, 9))
+            by_class.setdefault(cpdag(dag), set()).add(round(value, 7))
         assert {len(values) for values in by_class.values()} == {1}
         assert len(set.union(*by_class.values())) > 1
+
+
+def test_lent_rows_are_a_dirichlet_prior():
+    here = pd.DataFrame({"Y": [0, 1, 2], "n": [5, 9, 2]})
+    target, source = (encode(t, counts="n") for t in (here, here.assign(n=[400, 500, 100])))
+    prior = 1 / 3 + LENT_ROWS * np.array([0.4, 0.5, 0.1])
+    lent, alone = (dirichlet_multinomial.logpmf([5, 9, 2], a, 16) for a in (prior, [1 / 3] * 3))
+    gain = Posterior(target, 1.0, [(source, 1)])("Y", []) - BDeu(target)("Y", [])
+    assert gain == pytest.approx(lent - alone)
+
+
+def test_fidelity_falls_as_more_edges_change():
+    target = asia().sample(2000, 3)
+    sources = {c: related_network(asia(), c, 12_800, 1).sample(12_800) for c in (0, 0.4, 0.9)}
+    found = transfer_ges(target, {str(c): rows for c, rows in sources.items()})
+    assert (np.diff(found.fidelity) < -0.1).all() and found.trust.iloc[-1] < 0.5
+
+
+def test_twenty_rows_borrow_arrows_and_say_what_they_could_not_check():
+    target = asia().sample(20, 1)
+    assert target.asia.nunique() == 1
+    with pytest.warns(DataWarning):
+        found = transfer_ges(target, {"big": asia().sample(100_000, 2)})
+    assert found.graph == cpdag(asia().graph) != found.target_graph
+    origins = found.origins.set_index(["source", "target"])
+    assert origins.loc[("either", "dysp"), "arrow_from"] == ("big",)
+    assert not origins.checked["asia", "tub"] and origins.checked.any()
+    assert "could not check: " in repr(found) and "asia and tub" in repr(found)
+
+
+def test_copies_of_a_hostile_source_do_not_vouch_for_each_other():
+    hostile = hostile_network(asia(), 12_800, 0)
+    found = transfer_ges(TARGET, [hostile.sample(5000, seed) for seed in range(4)])
+    assert (found.trust < 0.5).all() and found.graph == found.target_graph
 
 
 def test_a_close_source_helps():

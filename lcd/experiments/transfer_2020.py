@@ -1,0 +1,98 @@
+"""Tables 1 and 2 of Rodríguez-López and Sucar (2020), by the design of its Section 5."""
+
+import warnings
+from functools import lru_cache, partial
+
+import networkx as nx
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from lcd.data import DataWarning, Table, encode
+from lcd.experiments.grid import Grid
+from lcd.experiments.transfer_grid import METHODS, stream, true_network
+from lcd.experiments.transfer_metrics import graph_errors
+from lcd.experiments.transfer_models import related_network
+from lcd.graphs import Graph, Network, cpdag, pc
+from lcd.names import Name
+
+LEVEL = 0.05  # of PC's tests, which the paper does not give
+RANDOM = [f"random {p}" for p in range(5, 11)]
+# The numbers of networks or sets of sources, and of targets for each.
+RUNS = {"coma": (100, 2), "asia": (100, 2), "sachs": (10, 4)} | dict.fromkeys(RANDOM, (10, 2))
+
+
+def random_network(p: int, rng: np.random.Generator) -> Network:
+    """A connected DAG with at most p / 2 parents to a node, and uniform binary tables.
+
+    As in Ide and Cozman (2002), a long walk that adds and removes edges forgets its start.
+    """
+    dag = nx.path_graph(p, nx.DiGraph)
+    for a, b in rng.integers(p, size=(20 * p * p, 2)).tolist():
+        if dag.has_edge(a, b):
+            dag.remove_edge(a, b)
+            if not nx.is_weakly_connected(dag):
+                dag.add_edge(a, b)
+        elif dag.in_degree(b) < p // 2 and not nx.has_path(dag, b, a):
+            dag.add_edge(a, b)
+    parents = {v: tuple(dag.predecessors(v)) for v in dag}
+    return Network(parents, {v: rng.dirichlet([1, 1], [2] * len(parents[v])) for v in dag})
+
+
+def independent(table: Table, a: Name, b: Name, given: tuple[Name, ...]) -> bool:
+    """The G test, whose statistic is 2n times the conditional mutual information."""
+    counts = table.contingency([a, b, *given])
+    first, second, both = (counts.sum(axes) for axes in (1, 0, (0, 1)))
+    g = 2 * sum(
+        s * xlogy(x, x).sum() for s, x in [(1, counts), (-1, first), (-1, second), (1, both)]
+    )
+    df = (counts.shape[0] - 1) * (counts.shape[1] - 1) * np.count_nonzero(both)
+    return df == 0 or bool(chdtrc(df, max(g, 0)) > LEVEL)
+
+
+@lru_cache(maxsize=2)
+def _world(network: str, seed: int) -> tuple[Network, list[Table]]:
+    """The true network and its sources, with the sizes of Sections 5.3 and 5.4."""
+    rng = stream(seed, network, 2020)
+    if network in RANDOM:
+        p = int(network.split()[1])
+        truth, changes = random_network(p, rng), [0.1, 0.1, 0.4]
+        r, rows = 2, 100 * 2 ** (p // 2 + 1) * (p - 1)
+    else:
+        truth, changes = true_network(network), [0.1, 0.2, 0.3, 0.4]
+        r = max(truth.sizes.values())  # in each of the three, every variable has as many
+        rows = 100 * r ** (len(truth.sizes) // 2 + 1)
+    related = [related_network(truth, change, r * rows, rng) for change in changes]
+    return truth, [encode(source.sample(rows, rng)) for source in related]
+
+
+def run_2020(seed: int, network: str, multiple: int, method: str) -> dict[str, int]:
+    """One row of the grid, for a target with ``multiple`` rows for each column."""
+    truth, sources = _world(network, seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # the targets are small on purpose
+        rng = stream(seed, network, multiple, 2020)
+        target = encode(truth.sample(multiple * len(truth.sizes), rng))
+        found: Graph
+        if method == "pc":
+            found = pc(target.names, partial(independent, target)).graph
+        else:
+            options = {"version": 2020} if method == "ktl" else {}
+            found = METHODS[method](target, sources, **options).graph
+    true = cpdag(truth.graph)
+    sizes = {"true_edges": len(true.skeleton), "true_arrows": len(true.directed_edges)}
+    return graph_errors(truth.graph, found) | sizes
+
+
+# Each network's targets go through the paper's sizes, p to 20p, equally often.
+PAPER_2020 = Grid(
+    "transfer_2020",
+    [
+        {"seed": seed, "network": network, "multiple": multiple, "method": method}
+        for seed in range(100)
+        for network, (runs, targets) in RUNS.items()
+        if seed < runs
+        for multiple in range(1 + seed % (20 // targets), 21, 20 // targets)
+        for method in ("pc", "ges", "pool", "ktl", "transfer")
+    ],
+    run_2020,
+)

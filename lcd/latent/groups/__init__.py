@@ -1,0 +1,4 @@
+"""One latent model over several tables: ``compare_groups`` and ``transfer_latents``.
+
+``invariance`` finds the columns that measure alike, and ``members`` fits each table with them.
+"""

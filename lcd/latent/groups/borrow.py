@@ -1,0 +1,320 @@
+"""A latent model for a small table, which borrows from larger ones as far as it agrees."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logsumexp
+
+from lcd.data import Data, DataWarning, Missing, Sources, Table, encode_together
+from lcd.graphs import Graph
+from lcd.graphs.knowledge import Edges, Tiers
+from lcd.latent.assumed import Assumed, read_assumed
+from lcd.latent.constants import FEWEST_CHILDREN, INVARIANCE_LEVEL, SAME_EDGE
+from lcd.latent.criteria import price_of_edge, price_of_parameter
+from lcd.latent.discover import Given, discover_latents
+from lcd.latent.groups.invariance import Invariance
+from lcd.latent.groups.members import Member
+from lcd.latent.joint import Clusters
+from lcd.latent.model import LatentModel
+from lcd.latent.pairs import Pairs
+from lcd.latent.partition import closest_partition, fit_partition
+from lcd.latent.pipeline import informative, latent_names, results, taken_back
+from lcd.latent.rank.pc import read_clusters
+from lcd.latent.trait_model import TraitModel
+from lcd.names import Name, listing, ordered
+from lcd.progress import track
+
+Report = list[tuple[str, str, tuple[Name, ...], bool]]
+Shared = dict[
+    Name, tuple[Invariance, list[str]]
+]  # by latent, with the sources after the target
+
+
+def transfer_latents(
+    target: Data,
+    sources: Sources,
+    *,
+    clusters: Given = None,
+    kind: str | None = None,
+    observed: Iterable[Name] = (),
+    required: Edges = (),
+    forbidden: Edges = (),
+    tiers: Tiers = (),
+    counts: Name | None = None,
+    missing: Missing = (),
+    seed: int = 0,
+    progress: bool | None = None,
+) -> LatentModel:
+    """Find the latents of a small table, with help from the sources that it bears out.
+
+    A source lends its clusters, each column's measurement, and its verdict on each edge. The
+    target's rows may refuse any of them. If they refuse every source's clusters, the answer is
+    that of :func:`~lcd.discover_latents`.
+
+    Parameters
+    ----------
+    target
+        The table whose model is wanted. Rows with gaps are used.
+    sources
+        A list of tables, or a dict of them by name. Columns are matched by name and categories
+        by label. A source may lack some columns.
+    clusters, kind, observed, required, forbidden, tiers, counts, missing, seed, progress
+        As for :func:`~lcd.discover_latents`. An observed measurement must be binned first.
+
+    Returns
+    -------
+    lcd.latent.LatentModel
+        The target's model. Its ``sources`` says what was borrowed and what was refused. The
+        intervals of its tables and effects count the target's rows alone, so they are wide.
+
+    Examples
+    --------
+    >>> from lcd.experiments.latent_models import latent_model
+    >>> truth = latent_model("Collider", children=4, gap=0.4, shuffle=False)
+    >>> transfer_latents(truth.sample(200), {"large": truth.sample(5000, seed=1)}).graph
+    L1 -> L2
+    L3 -> L2
+    """
+    coded, given = encode_together(target, sources, counts=counts, missing=missing)
+    told = None if clusters is None else read_clusters(clusters, 1)
+    assumed = read_assumed(coded.names, told, observed, required, forbidden, tiers, None)
+    options: dict[str, Any] = {"kind": kind, "seed": seed, "progress": progress}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Too few rows")  # which is why we borrow
+        own: Any = discover_latents(coded, clusters=told, observed=assumed.observed, **options)
+    table = informative(own._table)
+    given = {key: _common(key, rows, table) for key, rows in given.items() if rows.n_rows}
+    models = {
+        key: _source_model(rows, told, assumed, options)
+        for key, rows in track(given.items(), "Sources", len(given), progress)
+    }
+    leads = {key: 1 if told else _lead(table, m.clusters) for key, m in models.items() if m}
+    trusted = sorted((key for key in leads if leads[key] > 0), key=lambda key: -leads[key])
+    report: Report = [(key, "clusters", (), key in trusted) for key in given]
+    settings: dict[str, Any] = {
+        "clusters": told,
+        "kind": kind,
+        "missing": missing,
+        "seed": seed,
+    }
+    settings |= {key: value for key, value in assumed._asdict().items() if key != "graph"}
+    fields: dict[str, Any] = {
+        "_method": partial(transfer_latents, sources=given),
+        "_settings": settings,
+    }
+    if not trusted:
+        alone: Any = discover_latents(coded, progress=progress, **settings)
+        return replace(alone, sources=_frame(report), **fields)
+
+    kind = models[trusted[0]].kind
+    if told:
+        found, sizes = own.clusters, dict(own.n_states)
+        sizes |= {v: r for key in trusted[::-1] for v, r in models[key].n_states.items()}
+    else:
+        found, sizes = _united(table, own, [models[key] for key in trusted])
+    n_states, offered = (
+        sizes if kind == "classes" else None,
+        {key: given[key] for key in trusted},
+    )
+    level = INVARIANCE_LEVEL / len(table.names)
+    tried = {
+        v: _shared(coded, offered, xs, n_states and n_states[v], level, seed)
+        for v, xs in found.items()
+    }
+    shared = {v: both for v, both in tried.items() if both[1]}
+    found = found if told else _rehomed(table, found, shared)
+    assumed.knowledge(list(found))
+
+    first = {v: (fit, 0) for v, (fit, _) in shared.items()}
+    ours = Member(table, found, n_states, first, assumed, seed, borrowed=True)
+    theirs = {
+        key: _member(key, rows, shared, n_states, assumed, seed)
+        for key, rows in offered.items()
+    }
+    evidence = Borrowing(ours, [*filter(None, theirs.values())])
+    fields |= results(ours.kind, ours.kind.joint(ours.near._replace(evidence=evidence)))
+    columns = [*chain(*found.values())]
+    for key, member in theirs.items():
+        lent = {
+            x
+            for fit, keys in shared.values()
+            if key in keys
+            for x in fit.anchors(keys.index(key) + 1)
+        }
+        report += [(key, "column", (x,), x in lent) for x in columns if x in given[key].names]
+        report += _verdicts(key, member, fields["graph"]) if member else []
+    left = [
+        x for x in (*coded.names, *own.unassigned) if x not in {*columns, *assumed.observed}
+    ]
+    fields |= {"unassigned": {x: own.unassigned[x] for x in left}, "sources": _frame(report)}
+    fields |= {"n_rows": table.n_rows, "_seen": table, "_table": own._table}
+    fields |= {"kind": kind, "why": f"as in {trusted[0]}"}
+    return (TraitModel if kind == "traits" else LatentModel)(**fields)
+
+
+class Borrowing:
+    """The target's evidence, when each dependence is probably as some source has it.
+
+    With chance ``SAME_EDGE`` it is a source's, present or absent, and of that size. Otherwise
+    it is the target's own, at even odds. This is equation (19.3) of the book.
+    """
+
+    def __init__(self, target: Member, sources: Sequence[Member]) -> None:
+        self.target, self.sources, self.own = target, sources, target.near.evidence
+        self.p_value, self.size, self.estimate = (
+            self.own.p_value,
+            self.own.size,
+            self.own.estimate,
+        )
+
+    def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
+        value, df = self.own.test(x, y, given)
+        a, b, *rest = (self.target.nodes[v] for v in (x, y, *given))
+        ours, spread = self.own.estimate(x, y, given)
+        ratios, chances = [], []
+        for source in self.sources:
+            if not {a, b, *rest} <= {*source.nodes}:
+                continue
+            theirs, its_spread = source.ask("estimate", a, b, rest)
+            worth = _worth(source, *source.ask("test", a, b, rest))
+            if theirs.shape == ours.shape and np.isfinite([worth, value]).all():
+                error = ours - theirs * source.sign(a, b) * self.target.sign(a, b)
+                ratios.append(
+                    _log_density(error, spread + its_spread) - _log_density(ours, spread)
+                )
+                chances.append(expit(worth))
+        if not ratios:
+            return value, df
+        same, alone = SAME_EDGE / len(ratios), (1 - SAME_EDGE) / 2
+        present = logsumexp(
+            [*ratios, _worth(self.target, value, df)], b=[*same * np.array(chances), alone]
+        )
+        absent = math.log(same * (len(chances) - sum(chances)) + alone)
+        return 2 * (present - absent) + price_of_edge(self.target.near.question.n, df), df
+
+
+def _worth(member: Member, chi_square: float, df: int) -> float:
+    return (chi_square - price_of_edge(member.near.question.n, df)) / 2
+
+
+def _log_density(error: np.ndarray, covariance: np.ndarray) -> float:
+    return float(
+        -(error @ np.linalg.solve(covariance, error) + np.linalg.slogdet(covariance)[1]) / 2
+    )
+
+
+def _common(key: str, source: Table, target: Table) -> Table:
+    if not (common := [x for x in source.names if x in target.names]):
+        raise ValueError(
+            f"{key!r} shares no column with the target: it has {listing(source.names)}, and "
+            f"the target has {listing(target.names)}. Columns are matched by name."
+        )
+    return source.select(common)
+
+
+def _source_model(rows: Table, clusters: Given, assumed: Assumed, options: Any) -> Any:
+    """The source's own model of the columns that it shares, or None if it has no latent."""
+    items = [x for x in informative(rows).names if x not in assumed.observed]
+    its = {v: [x for x in own if x in items] for v, own in (clusters or {}).items()}
+    its = {v: own for v, own in its.items() if len(own) >= FEWEST_CHILDREN}
+    if len(items) < FEWEST_CHILDREN or (clusters and not its):
+        return None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # they would seem to be about the target
+        model = discover_latents(rows.select(items), clusters=its or None, **options)
+    return model if model.clusters else None
+
+
+def _lead(table: Table, clusters: Clusters) -> float:
+    """How far a source's partition leads the target's best, which was picked from many."""
+    owner = {x: a for a, own in enumerate(clusters.values()) for x in own}
+    pairs = Pairs(table.select(owner))
+    given = pairs.unsigned, pairs.overlap * (1 - np.eye(len(owner))), pairs.n
+    theirs = fit_partition(*given, np.array([owner[x] for x in pairs.table.names]))
+    ours = closest_partition(*given)
+    k, price = (
+        max(ours.labels.max() + 1, len(clusters)),
+        price_of_parameter(pairs.n, ours.dispersion),
+    )
+    choice = 2 * (len(owner) * math.log(max(k, 2)) - math.lgamma(k + 1))
+    misfit = (ours.chi_square - theirs.chi_square) / ours.dispersion
+    return choice + misfit + price * (ours.n_parameters - theirs.n_parameters)
+
+
+def _united(table: Table, own: Any, models: Sequence[Any]) -> tuple[Clusters, dict[Name, int]]:
+    """The sources' clusters, the best source first, and then what the target adds to them."""
+    groups: list[tuple[set[Name], int]] = []
+    for model in (*models, own):
+        for v, columns in model.clusters.items():
+            new = {x for x in columns if not any(x in group for group, _ in groups)}
+            if len(new) >= FEWEST_CHILDREN and 2 * len(new) > len(columns):
+                groups.append((new, model.n_states[v] if model.kind == "classes" else 2))
+            elif model is not own and new:
+                max(groups, key=lambda group: len(group[0] & {*columns}))[0].update(new)
+    groups.sort(key=lambda group: min(map(table.index, group[0])))
+    names = latent_names(len(groups), table.names)
+    found: Clusters = {v: ordered(group) for v, (group, _) in zip(names, groups, strict=True)}
+    left = {*table.names} - {*chain(*found.values()), *own.observed, *own.unassigned}
+    return taken_back(found, [*left], table), {
+        v: r for v, (_, r) in zip(names, groups, strict=True)
+    }
+
+
+def _shared(
+    target: Table,
+    sources: Mapping[str, Table],
+    columns: Sequence[Name],
+    r: Any,
+    level: float,
+    seed: int,
+) -> tuple[Any, list[str]]:
+    """One latent over the target and those sources in which it means the same."""
+    keys = [
+        k for k, rows in sources.items() if len({*columns} & {*rows.names}) >= FEWEST_CHILDREN
+    ]
+    while keys:
+        splits = [(x, (g,)) for g in range(1, len(keys) + 1) for x in columns]
+        fit = Invariance([target, *(sources[k] for k in keys)], columns, r, splits, level, seed)
+        if not fit.adrift:
+            return fit, keys
+        keys = [k for g, k in enumerate(keys, 1) if g not in fit.adrift]
+    return None, []
+
+
+def _rehomed(table: Table, clusters: Clusters, shared: Shared) -> Clusters:
+    """A column that no source measures alike may belong elsewhere, so the target places it."""
+    kept = {v: shared[v][0].anchors(0) if v in shared else own for v, own in clusters.items()}
+    loose = [x for v, own in clusters.items() for x in own if x not in kept[v]]
+    return taken_back(kept, loose, table)
+
+
+def _member(
+    key: str, rows: Table, shared: Shared, n_states: Any, assumed: Assumed, seed: int
+) -> Member | None:
+    """A source's fit of the latents that it shares, which owes nothing to our knowledge."""
+    its = {v: (fit, keys.index(key) + 1) for v, (fit, keys) in shared.items() if key in keys}
+    rows, clusters = informative(rows), {v: fit.columns for v, (fit, _) in its.items()}
+    free = Assumed(tuple(x for x in assumed.observed if x in rows.names), [], [], [], None)
+    return Member(rows, clusters, n_states, its, free, seed) if its else None
+
+
+def _verdicts(key: str, source: Member, graph: Graph) -> Report:
+    its = source.near.question.structure(source.near.evidence, True).graph.named(source.nodes)
+    joined = {pair: its.adjacent(*pair) for pair in combinations(source.nodes, 2)}
+    return [
+        (key, "edge" if has else "no edge", pair, has == graph.adjacent(*pair))
+        for pair, has in joined.items()
+    ]
+
+
+def _frame(report: Report) -> pd.DataFrame:
+    return pd.DataFrame(report, columns=["source", "part", "names", "borrowed"]).astype(
+        {"borrowed": bool}
+    )
