@@ -23,29 +23,32 @@ from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model
 
 GAP, STRUCTURES = 0.4, ["SM2", "Collider", "Star", "SM3"]
-SIZES = {"close": [200], "differing": [200, 500, 2000], "unrelated": [200, 500, 2000]}
+SOURCES = {
+    200: ["close", "differing"],
+    500: ["differing", "unrelated"],
+    2000: ["differing", "unrelated"],
+}
 
 
 def planted(structure, rng, shuffle=False):
     return latent_model(structure, children=4, gap=GAP, shuffle=shuffle, seed=rng)
 
 
-def transfer(case, n, seed):
+def transfer(n, seed):
     warnings.simplefilter("ignore")
     rng = np.random.default_rng([seed, n])
-    other = truth = planted(STRUCTURES[seed % 4], rng)
-    if case == "differing":
-        column = rng.choice(truth.columns)
-        other = with_shifted_column(with_other_edge(truth, 0.3, rng), column, 0.3)
-    elif case == "unrelated":
-        other = planted(STRUCTURES[seed % 4 ^ 1], rng, shuffle=seed % 8 < 4)
-    data = truth.sample(n, rng)
-    found = {
-        "alone": discover_latents(data, progress=False),
-        "borrowing": transfer_latents(data, [other.sample(5000, rng)], progress=False),
+    truth = planted(STRUCTURES[seed % 4], rng)
+    data, column = truth.sample(n, rng), rng.choice(truth.columns)
+    others = {
+        "close": truth,
+        "differing": with_shifted_column(with_other_edge(truth, 0.3, rng), column, 0.3),
+        "unrelated": planted(STRUCTURES[seed % 4 ^ 1], rng, shuffle=seed % 8 < 4),
     }
+    found = {"alone": discover_latents(data, progress=False)}
+    for case in SOURCES[n]:
+        found[case] = transfer_latents(data, [others[case].sample(5000, rng)], progress=False)
     exact = {k: latent_errors(truth, m.clusters, m.graph)["exact"] for k, m in found.items()}
-    return {"case": case, "rows": n, "runs": 1} | exact
+    return {"rows": n, "runs": 1} | {key: int(value) for key, value in exact.items()}
 
 
 def compare(shift, seed):
@@ -70,10 +73,14 @@ def compare(shift, seed):
 
 if __name__ == "__main__":
     runs = {
-        "transfer": [(c, n, s) for c in SIZES for n in SIZES[c] for s in range(100)],
+        "transfer": [(n, s) for n in SOURCES for s in range(100)],
         "compare": [(0, s) for s in range(1000)] + [(0.2, s) for s in range(1000, 1200)],
     }
     for name in sys.argv[1:] or runs:
         rows = pd.DataFrame(Parallel(-1)(delayed(globals()[name])(*run) for run in runs[name]))
-        print(counts := rows.groupby([*rows.columns[: rows.columns.get_loc("runs")]]).sum())
+        print(
+            counts := rows.groupby([*rows.columns[: rows.columns.get_loc("runs")]]).sum(
+                min_count=1
+            )
+        )
         counts.to_csv(Path(__file__).parent / "results" / f"groups_{name}.csv")

@@ -19,6 +19,7 @@ from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_models import STRUCTURES
 
 ROWS, RUNS = 10_000, 100
+FEWER = {("two hidden", "classes"): 20}  # each takes most of a minute
 PLAIN = [STRUCTURES[name] for name in ("Star", "SM3", "SM2", "Collider")]
 
 
@@ -76,7 +77,8 @@ def timed(kind, seed):
 
 if __name__ == "__main__":
     folder, kinds = Path(__file__).parent / "results", ["classes", "traits"]
-    grid = [(c, k, s) for c in sys.argv[1:] or CASES for k in kinds for s in range(RUNS)]
+    cases = [(c, k) for c in sys.argv[1:] or CASES for k in kinds]
+    grid = [(*case, s) for case in cases for s in range(FEWER.get(case, RUNS))]
     counts = pd.DataFrame(Parallel(-1)(delayed(run)(*setting) for setting in grid))
     print(counts := counts.groupby(["case", "kind"], sort=False).sum())
     if not sys.argv[1:]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 import lcd
 from lcd.cli.arguments import FIGURES, METHOD_OPTIONS, names_in, parser
-from lcd.cli.latent import run_latent
+from lcd.cli.latent import clusters_in, run_latent
 from lcd.cli.report import to_json
 from lcd.data.files import check_no_stray_line, read_table
 from lcd.data.table import check_known
@@ -76,15 +76,22 @@ def _run(args: Namespace) -> list[Any]:
     table = _load(args.file, args, is_source=False)
     if "tiers" in options:
         options["tiers"] = [... if t == ["..."] else names_in(t, table) for t in args.tiers]
+    paths = getattr(args, "sources", None) or []
+    if len({path.resolve() for path in [args.file, *paths]}) <= len(paths):
+        raise ValueError("A file is given twice, so its rows would count double.")
+    sources = {str(path): _load(path, args, is_source=True) for path in paths}
     if args.command == "latent":
-        return run_latent(args, table, options)
+        return run_latent(args, table, sources, options)
+    if args.command == "groups":
+        return [
+            lcd.compare_groups(table, args.by, clusters=clusters_in(args, table), **options)
+        ]
     if args.command == "classes":
         return [lcd.latent_classes(table, **options)]
     if args.command == "ges":
         return [lcd.ges(table, **options)]
-    if len({path.resolve() for path in [args.file, *args.sources]}) <= len(args.sources):
-        raise ValueError("A file is given twice, so its rows would count double.")
-    sources = {str(path): _load(path, args, is_source=True) for path in args.sources}
+    if "version" in options and args.method != "ktl-weges":
+        raise ValueError("--year is for --method ktl-weges.")
     method: Any = lcd.ktl_weges if args.method == "ktl-weges" else lcd.transfer_ges
     return [method(table, sources, **options)]
 
@@ -104,7 +111,7 @@ def _load(path: Path, args: Namespace, *, is_source: bool) -> pd.DataFrame:
         keep, drop = names_in(args.columns, table), names_in(args.drop, table)
         if not is_source:
             check_known(keep + drop, list(table))
-        numbers = [args.counts, getattr(args, "weights", None)]
+        numbers = [args.counts, getattr(args, "weights", None), getattr(args, "by", None)]
         numbers += names_in(getattr(args, "observed", []), table)
         wanted = table.columns.isin([*keep, *numbers]) if keep else True
         table = table.loc[:, wanted & ~table.columns.isin(drop)]

@@ -12,17 +12,19 @@ FIGURES = (".svg", ".png", ".pdf")
 METHOD_OPTIONS = (
     *("counts", "missing", "n_states", "n_latents", "kind", "score", "equivalent_sample_size"),
     *("required", "forbidden", "tiers", "max_parents", "bootstrap", "seed", "n_jobs"),
-    *("weights", "n_classes", "n_starts", "n_bootstrap", "pure", "hierarchy"),
+    *("weights", "n_classes", "n_starts", "n_bootstrap", "pure", "hierarchy", "version"),
 )
 EXAMPLES = {
     "latent": "lcd latent survey.csv --drop id --missing -9 refused --figure graph.svg",
     "classes": "lcd classes ratings.csv --n-classes 2 3 4 --weights weight",
+    "groups": "lcd groups survey.csv --by country --drop id --figure groups.svg",
     "ges": "lcd ges survey.xlsx --tier age sex --tier income vote --bootstrap 100",
     "transfer": "lcd transfer clinic.csv hospital.csv registry.csv --json",
 }
 PURPOSES = {
     "latent": "find hidden causes, their columns, and the graph among them",
     "classes": "find the classes of people behind all the columns, by latent class analysis",
+    "groups": "test whether groups answer alike, and compare their hidden causes",
     "ges": "find the graph among the columns, by greedy equivalence search",
     "transfer": "find the graph of a small table, borrowing from related ones",
 }
@@ -49,7 +51,9 @@ def parser() -> ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"lcd {lcd.__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, add_options in zip(PURPOSES, [_latent, _classes, _ges, _transfer], strict=True):
+    for name, add_options in zip(
+        PURPOSES, [_latent, _classes, _groups, _ges, _transfer], strict=True
+    ):
         command = commands.add_parser(
             name,
             help=PURPOSES[name],
@@ -71,19 +75,30 @@ def parser() -> ArgumentParser:
     return top
 
 
-def _latent(add: Any) -> None:
-    methods = ["likelihood", "tensor-rank"]
-    add("--method", choices=methods, default=methods[0], help="default: likelihood")
+def _groups(add: Any) -> None:
+    add("--by", required=True, metavar="NAME", help="the column of groups")
+    _measurement(add)
+
+
+def _measurement(add: Any) -> None:
     add("--kind", choices=["classes", "traits"], help="of latent (default: the data decide)")
-    add("--n-latents", type=int, metavar="K", help="fix the number of hidden causes")
     add("--n-states", type=int, metavar="R", help="ask for classes, with R states each")
     cluster = "a latent's name and then its columns; repeatable"
     add("--cluster", dest="clusters", nargs="+", action="append", metavar="NAME", help=cluster)
+    add("--seed", type=int, default=0, help="of the random starts (default: 0)")
+
+
+def _latent(add: Any) -> None:
+    methods = ["likelihood", "tensor-rank"]
+    add("--method", choices=methods, default=methods[0], help="default: likelihood")
+    add("--n-latents", type=int, metavar="K", help="fix the number of hidden causes")
+    _measurement(add)
     impure = "let a column have two latents, and two columns a direct link"
     add("--impure", dest="pure", action="store_false", help=impure)
     add("--hierarchy", action="store_true", help="look for latents that have no columns")
+    related = "related tables to borrow from"
+    add("--borrow", dest="sources", type=Path, metavar="SOURCE", help=related, **MANY)
     _weights(add)
-    add("--seed", type=int, default=0, help="of the random starts (default: 0)")
 
 
 def _graph(add: Any) -> None:
@@ -138,6 +153,7 @@ def _ges(add: Any) -> None:
 def _transfer(add: Any) -> None:
     methods = ["transfer-ges", "ktl-weges"]
     add("--method", choices=methods, default=methods[0], help="default: transfer-ges")
+    add("--year", dest="version", type=int, help="2020 for the later version of ktl-weges")
     _search(add)
 
 

@@ -7,10 +7,22 @@ import pandas as pd
 
 import lcd
 from lcd.cli.arguments import names_in
-from lcd.latent import LatentModel
+from lcd.latent import LatentModel, LatentResult
 
 
-def run_latent(args: Namespace, table: pd.DataFrame, options: dict[str, Any]) -> list[Any]:
+def clusters_in(args: Namespace, table: pd.DataFrame) -> dict[str, list[str]] | None:
+    clusters = {name: names_in(own, table) for name, *own in args.clusters or ()}
+    if len(clusters) < len(args.clusters or ()):
+        raise ValueError("Two clusters have one name. Start each --cluster with a new name.")
+    return clusters or None
+
+
+def run_latent(
+    args: Namespace,
+    table: pd.DataFrame,
+    sources: dict[str, pd.DataFrame],
+    options: dict[str, Any],
+) -> list[Any]:
     """The model, each effect, and the comparison. Any flag may use a latent's new name."""
     if args.effect_figure and len(args.effects or ()) != 1:
         raise ValueError("--effect-figure draws one effect. Give --effect once.")
@@ -18,17 +30,21 @@ def run_latent(args: Namespace, table: pd.DataFrame, options: dict[str, Any]) ->
         raise ValueError(
             "--effect, --compare and --rename need a fitted model. Use the default method."
         )
-    clusters = {name: names_in(own, table) for name, *own in args.clusters or ()}
-    if len(clusters) < len(args.clusters or ()):
-        raise ValueError("Two clusters have one name. Start each --cluster with a new name.")
     old = {new: old for old, new in args.rename or ()}
     for key in {"required", "forbidden", "tiers"} & set(options):
         options[key] = [g if g is ... else [old.get(v, v) for v in g] for g in options[key]]
     graph, rival = (text and lcd.Graph.parse(text) for text in (args.graph, args.compare))
-    options |= {"observed": names_in(args.observed, table), "clusters": clusters or None}
+    options |= {
+        "observed": names_in(args.observed, table),
+        "clusters": clusters_in(args, table),
+    }
     if graph is not None:
         options["graph"] = graph and graph.renamed(old)
-    model = lcd.discover_latents(table, method=args.method, **options)
+    model: LatentResult
+    if sources:
+        model = lcd.transfer_latents(table, sources, **_for_borrowing(args, options))
+    else:
+        model = lcd.discover_latents(table, method=args.method, **options)
     if not isinstance(model, LatentModel):
         return [model]
 
@@ -54,3 +70,12 @@ def run_latent(args: Namespace, table: pd.DataFrame, options: dict[str, Any]) ->
         )
         results.append(model.compare(other))
     return results
+
+
+def _for_borrowing(args: Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    flags = {"--impure": not args.pure, "--method": args.method != "likelihood"}
+    for name in ("hierarchy", "n_latents", "n_states", "weights", "graph", "compare"):
+        flags["--" + name.replace("_", "-")] = getattr(args, name) not in (None, False)
+    if given := [flag for flag in flags if flags[flag]]:
+        raise ValueError(f"--borrow cannot go with {given[0]}. Leave one of them out.")
+    return {key: value for key, value in options.items() if key not in ("pure", "hierarchy")}

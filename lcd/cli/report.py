@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 import lcd
-from lcd.latent import Comparison, Effect, LatentClasses, LatentModel
+from lcd.latent import Comparison, Effect, GroupComparison, LatentClasses, LatentModel
 
 FORMAT_VERSION = 1
+GRAPH = ("nodes", "directed_edges", "undirected_edges")
 BY_ROW = ("strengths", "edges", "independences", "origins")
 BY_NAME = ("weights", "borrowed", "trust", "fidelity", "loadings")
 
@@ -25,7 +26,7 @@ def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:
         "n_rows": result.n_rows,
         "warnings": notes,
     }
-    report |= _classes(result) if args.command == "classes" else _discovery(result)
+    report |= {"classes": _classes, "groups": _groups}.get(args.command, _discovery)(result)
     for answer in answers:
         if isinstance(answer, Effect):
             report.setdefault("effects", []).append(_effect(answer))
@@ -35,8 +36,7 @@ def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:
 
 
 def _discovery(result: Any) -> dict[str, Any]:
-    parts = ("nodes", "directed_edges", "undirected_edges")
-    report: dict[str, Any] = {"graph": {part: getattr(result.graph, part) for part in parts}}
+    report: dict[str, Any] = {"graph": {part: getattr(result.graph, part) for part in GRAPH}}
     if hasattr(result, "clusters"):
         for name in ("clusters", "unassigned", "n_states"):
             report[name] = dict(getattr(result, name))
@@ -46,6 +46,7 @@ def _discovery(result: Any) -> dict[str, Any]:
     if isinstance(result, LatentModel):
         fit = pd.Series(asdict(result.fit) | {"poor": result.fit.poor})
         report |= {"kind": result.kind, "why": result.why, "fit": _plain(fit, "index")}
+        report |= {} if result.sources is None else {"sources": _plain(result.sources)}
     for name in (*BY_ROW, *BY_NAME):
         if (table := getattr(result, name, None)) is not None:
             report[name] = _plain(table, "records" if name in BY_ROW else "index")
@@ -60,6 +61,17 @@ def _classes(result: LatentClasses) -> dict[str, Any]:
         "comparison": _plain(result.comparison.reset_index()),
         "priors": _plain(priors.reset_index()),
         "tables": _cells(tables, ["column", "category", "class"]),
+    }
+
+
+def _groups(result: GroupComparison) -> dict[str, Any]:
+    names = ("by", "kind", "clusters", "unassigned", "differing", "incomparable")
+    return {name: getattr(result, name) for name in names} | {
+        "groups": [{"group": label, "n_rows": n} for label, n in result.groups.items()],
+        "graph": {part: getattr(result.graph, part) for part in GRAPH},
+        "invariance": _plain(result.invariance.reset_index()),
+        "distributions": _plain(result.distributions),
+        "group_edges": _plain(result.edges),
     }
 
 

@@ -1,4 +1,4 @@
-"""Planted latent classes in a second population, which differs from the first in a known way."""
+"""Planted latent classes in a second population, which differs in a known way."""
 
 from dataclasses import replace
 from itertools import combinations

@@ -124,3 +124,13 @@ def consistent_extension(pdag: Graph) -> Graph:
             graph.remove(node, other)
         left.remove(node)
     return Graph(pdag.nodes, arrows)
+
+
+def meetings(dag: Graph) -> dict[tuple[Name, Name, Name], int]:
+    """Where two edges meet and their ends are not joined: 1 for a collider, and else -1."""
+    return {
+        (a, node, b): 1 if {a, b} <= {*dag.parents(node)} else -1
+        for node in dag.nodes
+        for a, b in combinations(dag.parents(node) + dag.children(node), 2)
+        if not dag.adjacent(a, b)
+    }

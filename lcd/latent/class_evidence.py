@@ -21,7 +21,6 @@ from lcd.network import Errors, Inference
 
 _CHUNK, _MOST_HELD = 2_000, 10**7  # rows at a time, and numbers kept for reuse
 _PRIOR_ROWS = 2  # keep a cell of observed answers that is empty by chance from making an edge
-_NO_GAP = np.array([math.nan]), np.eye(1)
 
 
 class Estimate(NamedTuple):
@@ -82,15 +81,12 @@ class ClassEvidence:
         tests = self._tests(x, y, given)
         return float(np.minimum(len(tests) * min(chdtrc(df, value) for value, df in tests), 1))
 
-    def estimate(self, x: int, y: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        return self._gaps(x, y, given)[0]
-
     def association(
         self, x: int, y: int, given: Sequence[int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Log odds ratios, which do not depend on the states' shares, and their covariance."""
         if (found := self._arranged(x, y, given)) is None:
-            return _NO_GAP
+            return np.array([math.nan]), np.eye(1)
         estimate, cells = found
         joint = np.maximum(estimate.joint[cells], 0.5 / self.table.total).ravel()
         rows, columns, strata = map(np.eye, cells.shape)
@@ -98,20 +94,13 @@ class ClassEvidence:
         return signs @ np.log(joint), estimate.spread(signs / joint, cells)
 
     def _tests(self, x: int, y: int, given: Sequence[int]) -> list[tuple[float, int]]:
-        return [
-            (g @ np.linalg.solve(spread, g), len(g)) for g, spread in self._gaps(x, y, given)
-        ]
-
-    def _gaps(
-        self, x: int, y: int, given: Sequence[int]
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
         """A test in each stratum at once and, with an observed node, tests that pool them.
 
         The pooled tests have the parameters of a logistic or an ordered conditional. They are
         the same with x and y exchanged, so no form favours a direction.
         """
         if (found := self._arranged(x, y, given)) is None:
-            return [_NO_GAP]
+            return [(math.nan, 1)]
         estimate, cells = found
         start, joint = estimate.start[cells] + 1e-300, estimate.joint[cells].ravel()
         strata = start.sum(axis=(0, 1))
@@ -132,7 +121,7 @@ class ClassEvidence:
         for weights in {w.size: w.reshape(-1, joint.size) for w in sums}.values():
             gaps, spread = weights @ joint, estimate.spread(weights, cells)
             ridge = 1e-12 * spread.trace() * np.eye(len(gaps))
-            tests.append((gaps, spread + ridge))
+            tests.append((gaps @ np.linalg.solve(spread + ridge, gaps), len(gaps)))
         return tests
 
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:

@@ -32,6 +32,7 @@ class Question(NamedTuple):
     anchors: Mapping[Name, tuple[Name, ...]]
     n: float
     progress: bool | None
+    first: Graph | None = None  # where the search is to start
 
     @property
     def nodes(self) -> list[Name]:
@@ -77,7 +78,9 @@ class Question(NamedTuple):
         return {y: xs for y, xs in upper.items() if y not in below} | below
 
     def _search(self, evidence: Evidence, knowledge: Knowledge, widely: bool) -> Structure:
-        return find_structure(evidence, self.nodes, knowledge, self.n, self.progress, widely)
+        return find_structure(
+            evidence, self.nodes, knowledge, self.n, self.progress, widely, self.first
+        )
 
 
 class Near(NamedTuple):

@@ -63,9 +63,6 @@ class Evidence(Protocol):
     def size(self, x: int, y: int, given: Sequence[int]) -> tuple[float, float, float]:
         """The magnitude of an edge from x to y, and its 95% interval."""
 
-    def estimate(self, x: int, y: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Some numbers that independence makes zero, and their covariance."""
-
 
 class Structure(NamedTuple):
     """The best class of graphs, and the chance of each mark between each pair of nodes.
@@ -94,11 +91,13 @@ def find_structure(
     n: float,
     progress: bool | None,
     widely: bool = True,
+    first: Graph | None = None,
 ) -> Structure:
     """GES, and then ``widely`` the classes around its answer (Madigan and Raftery 1994).
 
     The best classes are followed up first. A mark's chance goes by the best class that has it.
     The evidence is about the nodes ``names``, and the search is among those of ``knowledge``.
+    A ``first`` graph takes the place of GES's answer.
     """
     nodes = knowledge.nodes
     place = {name: v for v, name in enumerate(names)}
@@ -112,8 +111,11 @@ def find_structure(
             BitGraph.of(knowledge.graph(cpdag), nodes) if knowledge.constrains_edges else cpdag
         )
 
-    found = greedy_search_by_gain(nodes, gain, knowledge=knowledge, progress=progress)
-    start = class_of(member_of(BitGraph.of(found.dag, nodes)))
+    if first is None:
+        found = greedy_search_by_gain(nodes, gain, knowledge=knowledge, progress=progress)
+        start = class_of(member_of(BitGraph.of(found.dag, nodes)))
+    else:
+        start = knowledge.nearest(BitGraph.of(first, nodes).extension() or {})
     scores = _classes_around(start, Gains(nodes, gain), knowledge) if widely else {start: 0.0}
     best = np.full((len(nodes), len(nodes), 4), -np.inf)
     for graph, score in scores.items():

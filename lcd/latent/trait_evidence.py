@@ -57,11 +57,12 @@ class TraitEvidence:
         z, error = self._fisher(x, y, given)
         return np.tanh(z), np.tanh(z - 1.96 * error), np.tanh(z + 1.96 * error)
 
-    def estimate(self, x: int, y: int, given: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    def association(
+        self, x: int, y: int, given: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fisher's z, which is free of the traits' means and spreads, and its variance."""
         z, error = self._fisher(x, y, given)
         return np.array([z]), np.array([[error**2]])
-
-    association = estimate  # a correlation does not depend on the traits' means or spreads
 
     def misfit(self, top: int) -> float:
         """The chi-square of what a hidden parent leaves of its anchors' correlations."""

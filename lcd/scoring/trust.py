@@ -6,7 +6,7 @@ the pair at random. The equations are those of the book's chapter 12.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from scipy.special import logit, softmax
 
 from lcd.data import Name, Table
 from lcd.graphs import Graph
+from lcd.graphs.equivalence import meetings
 from lcd.scoring.scores import BDeu
 
 UNRELATED = 0.2  # the prior chance that a source's fidelity is 0
@@ -127,20 +128,10 @@ def judge(target: Table, own: Graph, source: Source, sample_size: float) -> Verd
     votes = heard * (given(1, rho, theirs) - given(0, rho, theirs))  # equation (12.4)
     colliders = {
         frozenset(triple): sign * math.log((1 + rho) / (1 - rho))
-        for triple, sign in _meetings(source.dag).items()
+        for triple, sign in meetings(source.dag).items()
         if all(heard[names.index(a), names.index(b)] for a, b in combinations(triple, 2))
     }
     return Verdict(float(1 - chances[0]), rho, density, votes, colliders)
-
-
-def _meetings(dag: Graph) -> Mapping[tuple[Name, Name, Name], int]:
-    """Where two edges meet and their ends are not joined: 1 for a collider, and else -1."""
-    return {
-        (a, node, b): 1 if {a, b} <= {*dag.parents(node)} else -1
-        for node in dag.nodes
-        for a, b in combinations(dag.parents(node) + dag.children(node), 2)
-        if not dag.adjacent(a, b)
-    }
 
 
 def _heard(own: Graph, present: Sequence[Name]) -> np.ndarray:

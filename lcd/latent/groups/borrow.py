@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logsumexp
 
 from lcd.data import Data, DataWarning, Missing, Sources, Table, encode_together
 from lcd.graphs import Graph
 from lcd.graphs.knowledge import Edges, Tiers
 from lcd.latent.assumed import Assumed, read_assumed
-from lcd.latent.constants import FEWEST_CHILDREN, INVARIANCE_LEVEL, SAME_EDGE
-from lcd.latent.criteria import price_of_edge, price_of_parameter
+from lcd.latent.constants import FEWEST_CHILDREN, INVARIANCE_LEVEL
+from lcd.latent.criteria import price_of_parameter
 from lcd.latent.discover import Given, discover_latents
+from lcd.latent.groups.edges import borrowed_graph
 from lcd.latent.groups.invariance import Invariance
 from lcd.latent.groups.members import Member
 from lcd.latent.joint import Clusters
@@ -138,8 +138,7 @@ def transfer_latents(
         key: _member(key, rows, shared, n_states, assumed, seed)
         for key, rows in offered.items()
     }
-    evidence = Borrowing(ours, [*filter(None, theirs.values())])
-    fields |= results(ours.kind, ours.kind.joint(ours.near._replace(evidence=evidence)))
+    fields |= results(ours.kind, borrowed_graph(ours, [*filter(None, theirs.values())]))
     columns = [*chain(*found.values())]
     for key, member in theirs.items():
         lent = {
@@ -157,57 +156,6 @@ def transfer_latents(
     fields |= {"n_rows": table.n_rows, "_seen": table, "_table": own._table}
     fields |= {"kind": kind, "why": f"as in {trusted[0]}"}
     return (TraitModel if kind == "traits" else LatentModel)(**fields)
-
-
-class Borrowing:
-    """The target's evidence, when each dependence is probably as some source has it.
-
-    With chance ``SAME_EDGE`` it is a source's, present or absent, and of that size. Otherwise
-    it is the target's own, at even odds. This is equation (19.3) of the book.
-    """
-
-    def __init__(self, target: Member, sources: Sequence[Member]) -> None:
-        self.target, self.sources, self.own = target, sources, target.near.evidence
-        self.p_value, self.size, self.estimate = (
-            self.own.p_value,
-            self.own.size,
-            self.own.estimate,
-        )
-
-    def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
-        value, df = self.own.test(x, y, given)
-        a, b, *rest = (self.target.nodes[v] for v in (x, y, *given))
-        ours, spread = self.own.estimate(x, y, given)
-        ratios, chances = [], []
-        for source in self.sources:
-            if not {a, b, *rest} <= {*source.nodes}:
-                continue
-            theirs, its_spread = source.ask("estimate", a, b, rest)
-            worth = _worth(source, *source.ask("test", a, b, rest))
-            if theirs.shape == ours.shape and np.isfinite([worth, value]).all():
-                error = ours - theirs * source.sign(a, b) * self.target.sign(a, b)
-                ratios.append(
-                    _log_density(error, spread + its_spread) - _log_density(ours, spread)
-                )
-                chances.append(expit(worth))
-        if not ratios:
-            return value, df
-        same, alone = SAME_EDGE / len(ratios), (1 - SAME_EDGE) / 2
-        present = logsumexp(
-            [*ratios, _worth(self.target, value, df)], b=[*same * np.array(chances), alone]
-        )
-        absent = math.log(same * (len(chances) - sum(chances)) + alone)
-        return 2 * (present - absent) + price_of_edge(self.target.near.question.n, df), df
-
-
-def _worth(member: Member, chi_square: float, df: int) -> float:
-    return (chi_square - price_of_edge(member.near.question.n, df)) / 2
-
-
-def _log_density(error: np.ndarray, covariance: np.ndarray) -> float:
-    return float(
-        -(error @ np.linalg.solve(covariance, error) + np.linalg.slogdet(covariance)[1]) / 2
-    )
 
 
 def _common(key: str, source: Table, target: Table) -> Table:
@@ -306,8 +254,7 @@ def _member(
 
 
 def _verdicts(key: str, source: Member, graph: Graph) -> Report:
-    its = source.near.question.structure(source.near.evidence, True).graph.named(source.nodes)
-    joined = {pair: its.adjacent(*pair) for pair in combinations(source.nodes, 2)}
+    joined = {pair: source.graph.adjacent(*pair) for pair in combinations(source.nodes, 2)}
     return [
         (key, "edge" if has else "no edge", pair, has == graph.adjacent(*pair))
         for pair, has in joined.items()

@@ -1,13 +1,14 @@
 """One group's own fit, with latents that mean what they mean in the other groups."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from lcd.data import Table
-from lcd.graphs import Network
+from lcd.graphs import Graph, Network
 from lcd.latent.assumed import Assumed
 from lcd.latent.class_joint import ClassKind
 from lcd.latent.groups.invariance import POINTS, Invariance
@@ -70,6 +71,11 @@ class Member:
                 np.array([loadings.get(x, 0) for x in rows.names]) @ self.near.fit.loadings
             )
             self.signs = dict(zip(self.nodes, np.where(agreeing < 0, -1, 1), strict=True))
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The class that this group's rows give."""
+        return self.near.question.structure(self.near.evidence, True).graph.named(self.nodes)
 
     def ask(self, question: str, x: Name, y: Name, given: Sequence[Name]) -> Any:
         """What a method of ``Evidence`` says of these nodes."""
