@@ -6,6 +6,7 @@ import pytest
 
 import lcd
 from lcd.cli import main
+from lcd.experiments.group_models import with_shifted_column
 from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import coma
@@ -215,6 +216,45 @@ def test_impure_columns_and_a_hidden_parent(run):
     report = json.loads(run(*words.split(), text=text)[1])
     assert (report["links"], report["clusters"]["H1"]) == ([list(truth.links[0])], [])
     assert report["comparison"]["preferred"] == "first"
+
+
+def test_groups_and_borrowed_latents(run):
+    truth = latent_model("SM1", gap=0.5, children=4, shuffle=False)
+    other = with_shifted_column(truth, "X2", 0.3).sample(2000, 1)
+    both = pd.concat([truth.sample(1000).assign(site="a"), other.assign(site="b")])
+    words = "groups t.csv --by site --figure g.svg --json"
+    report = json.loads(run(*words.split(), text=both.to_csv(index=False))[1])
+    assert report["differing"] == ["X2"] and "<svg" in Path("g.svg").read_text()
+    assert has_keys_of(json.loads((SAMPLES / "groups-v1.json").read_text()), report)
+
+    other.to_csv("big.csv", index=False)
+    small = truth.sample(300).to_csv(index=False)
+    assert (
+        "refused from big.csv: X2"
+        in run("latent", "t.csv", "--borrow", "big.csv", text=small)[1]
+    )
+    report = json.loads(run("latent", "t.csv", "--borrow", "big.csv", "--json", text=small)[1])
+    assert report["sources"][2] == {
+        "source": "big.csv",
+        "part": "column",
+        "names": ["X2"],
+        "borrowed": False,
+    }
+    assert (
+        "--impure" in run("latent", "t.csv", "--borrow", "big.csv", "--impure", text=small)[2]
+    )
+
+
+def test_the_2020_version_of_ktl_weges(run):
+    source = coma().sample(2000, 1)
+    source.to_csv("s.csv", index=False)
+    words = ["transfer", "t.csv", "s.csv", "--year", "2020", "--json"]
+    target = coma().sample(100)
+    assert "ktl-weges" in run(*words, text=target.to_csv(index=False))[2]
+    report = json.loads(
+        run(*words, "--method", "ktl-weges", text=target.to_csv(index=False))[1]
+    )
+    assert report["score"] == pytest.approx(lcd.ktl_weges(target, [source], version=2020).score)
 
 
 def test_clusters_and_a_graph_of_ones_own(run):

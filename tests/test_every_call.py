@@ -40,6 +40,12 @@ CALLS = {
     "bdeu": lambda d, s, **k: round(lcd.bdeu(d, [("X1", "X2"), ("X3", "X2")], **k), 6),
     "ges": lambda d, s, **k: edges(lcd.ges(d, **k)),
     "ktl_weges": lambda d, s, **k: edges(lcd.ktl_weges(d, [s], **k)),
+    "transfer_latents": lambda d, s, **k: latents(lcd.transfer_latents(d, [s], **k)),
+    "compare_groups": lambda d, s, **k: (
+        lcd.compare_groups(d, "X4", clusters={"L": ["X1", "X2", "X3"]}, n_states=2, **k)
+        .invariance.likelihood_ratio.round(1)
+        .tolist()
+    ),
     "transfer_ges": lambda d, s, **k: edges(lcd.transfer_ges(d, [s], **k)),
 }
 FORMS = {
@@ -86,14 +92,16 @@ def test_incomplete_rows_are_used_or_dropped_aloud(call):
         answer = CALLS[call](holed, SOURCE)
     if call == "latent_classes":
         assert clean_answer(call) < answer < clean_answer(call) + 150 and not caught
-    elif call in ("likelihood", "observed"):
+    elif call == "compare_groups":
+        assert answer != CALLS[call](CLEAN[100:], SOURCE) and not caught
+    elif call in ("likelihood", "observed", "transfer_latents"):
         assert (answer, caught) == (clean_answer(call), [])
     else:
         assert any("2,900 complete rows of 3,000" in str(note.message) for note in caught)
         assert answer == CALLS[call](CLEAN[100:], SOURCE)
 
 
-@pytest.mark.parametrize("call", sorted(set(CALLS) - {"bdeu"}))
+@pytest.mark.parametrize("call", sorted(set(CALLS) - {"bdeu", "compare_groups"}))
 def test_too_few_rows_get_a_warning(call):
     with pytest.warns(lcd.DataWarning, match="(?i)too few rows"):
         CALLS[call](CLEAN[:12], SOURCE[:12])

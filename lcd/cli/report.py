@@ -26,7 +26,8 @@ def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:
         "n_rows": result.n_rows,
         "warnings": notes,
     }
-    report |= {"classes": _classes, "groups": _groups}.get(args.command, _discovery)(result)
+    writers: dict[str, Any] = {"classes": _classes, "groups": _groups}
+    report |= writers.get(args.command, _discovery)(result)
     for answer in answers:
         if isinstance(answer, Effect):
             report.setdefault("effects", []).append(_effect(answer))

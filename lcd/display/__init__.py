@@ -2,6 +2,7 @@
 
 from lcd.display import classes as _classes  # noqa: F401  (registers a figure)
 from lcd.display import effects as _effects  # noqa: F401
+from lcd.display import groups as _groups  # noqa: F401
 from lcd.display import rank as _rank  # noqa: F401
 from lcd.display import strengths as _strengths  # noqa: F401
 from lcd.display import transfer as _transfer  # noqa: F401

@@ -244,7 +244,7 @@ def _origins(
     rows, number = [], graph.nodes.index
     for a, b in (*graph.directed_edges, *graph.undirected_edges):
         gain, arrow = gains[number(a), number(b)], (a, b) in graph.directed_edges
-        having = tuple(key for key, other in sources.items() if other.adjacent(a, b))
+        having = tuple(key for key, other in sources.items() if {a, b} in other.skeleton)
         pointing = tuple(k for k in having if arrow and (a, b) in sources[k].directed_edges)
         checked = own.adjacent(a, b) or gain > CHECKED
         rows.append((a, b, own.adjacent(a, b), having, pointing, gain, checked))

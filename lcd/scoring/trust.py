@@ -16,6 +16,7 @@ from scipy.special import logit, softmax
 from lcd.data import Name, Table
 from lcd.graphs import Graph
 from lcd.graphs.equivalence import meetings
+from lcd.graphs.margins import pairs_in_view
 from lcd.scoring.scores import BDeu
 
 UNRELATED = 0.2  # the prior chance that a source's fidelity is 0
@@ -108,7 +109,7 @@ def evidence(score: Any, dag: Graph) -> np.ndarray:
 def judge(target: Table, own: Graph, source: Source, sample_size: float) -> Verdict:
     """Infer a source's fidelity from the target's rows, and then count its votes."""
     names = list(target.names)
-    heard = _heard(own, source.table.names)
+    heard = pairs_in_view(own, source.table.names)
     theirs = np.zeros(heard.shape)
     theirs[np.ix_(*[[names.index(v) for v in source.dag.nodes]] * 2)] = source.evidence
     ours = evidence(Posterior(target, sample_size, [(source.table, 1)]), own)
@@ -132,19 +133,6 @@ def judge(target: Table, own: Graph, source: Source, sample_size: float) -> Verd
         if all(heard[names.index(a), names.index(b)] for a, b in combinations(triple, 2))
     }
     return Verdict(float(1 - chances[0]), rho, density, votes, colliders)
-
-
-def _heard(own: Graph, present: Sequence[Name]) -> np.ndarray:
-    """The pairs that a source can judge. A lacking column's neighbours would look joined."""
-    import networkx as nx
-
-    nodes, skeleton = list(own.nodes), own.to_networkx().to_undirected()
-    has = np.array([v in present for v in nodes])
-    heard = np.outer(has, has)
-    for group in nx.connected_components(skeleton.subgraph(set(nodes) - set(present))):
-        around = [nodes.index(v) for v in nx.node_boundary(skeleton, group)]
-        heard[np.ix_(around, around)] = False
-    return heard
 
 
 def _density(dag: Graph) -> float:

@@ -11,6 +11,7 @@ from scipy.stats import norm
 
 from lcd.graphs import Graph, consistent_extension
 from lcd.graphs.equivalence import meetings, topological_order
+from lcd.graphs.margins import pairs_in_view
 from lcd.latent.constants import MOST_CELLS, SAME_EDGE
 from lcd.latent.criteria import price_of_edge
 from lcd.latent.groups.members import Member
@@ -25,9 +26,10 @@ def borrowed_graph(target: Member, sources: Sequence[Member]) -> Joint:
     """Search outwards from the fullest source's graph, and fit the target to the best."""
     near = target.near
     if sources:
-        its = max(sources, key=lambda source: len(source.nodes)).graph
-        first = consistent_extension(
-            Graph(target.nodes, its.directed_edges, its.undirected_edges)
+        fullest = max(sources, key=lambda source: len(source.nodes))
+        dag = consistent_extension(fullest.graph)
+        first = Graph(
+            target.nodes, [e for e in dag.directed_edges if _hears(target, fullest, *e)]
         )
         near = near._replace(
             question=near.question._replace(first=first),
@@ -74,12 +76,21 @@ class Borrowing:
         self, a: Name, b: Name, given: Sequence[Name]
     ) -> tuple[float, dict[Member, float]]:
         """Log Bayes factors against independence: for a size of our own, and each source's."""
-        able = [s for s in self.sources if {a, b, *given} <= {*s.nodes}]
+        able = [
+            s for s in self.sources if {*given} <= {*s.nodes} and _hears(self.target, s, a, b)
+        ]
         compare = _among_traits if self.target.signs else _among_classes
         own, ratios = compare(self.target, able, (a, b, *given))
         return own if ratios else _worth(
             self.target, *self.target.ask("test", a, b, given)
         ), ratios
+
+
+def _hears(target: Member, source: Member, a: Name, b: Name) -> bool:
+    if len(source.nodes) == len(target.nodes):
+        return True
+    place = target.graph.nodes.index
+    return pairs_in_view(target.graph, source.nodes)[place(a), place(b)]
 
 
 def _odds(own: float, ratios: dict[Member, float], worths: Sequence[float]) -> float:

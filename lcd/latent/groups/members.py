@@ -23,7 +23,7 @@ class Member:
     """A group's ``kind``, its fit ``near`` the data, and its evidence by the nodes' names.
 
     ``shared`` gives some latents' invariance, and this group's number in it. ``n_states`` is
-    None for traits, whose loadings are the shared ones only if they are ``borrowed``.
+    None for traits, whose loadings and thresholds are the shared ones only if ``borrowed``.
     """
 
     def __init__(
@@ -63,6 +63,10 @@ class Member:
                 if x in lent
             }
             ordinal = Ordinal(Pairs(rows), assumed.observed, orders)
+            for network in alone.values() if borrowed else ():
+                for x in lent.keys() & network.tables:
+                    shares = network.marginal([x])[ordinal.orders[j := rows.index(x)]]
+                    ordinal.thresholds[j] = ndtri(shares.cumsum()[:-1])
             self.kind = TraitKind(ordinal, clusters, loadings if borrowed else {})
         self.near = self.kind.near(Question(tuple(clusters), assumed, {}, rows.total, False))
         self.nodes, self.signs = self.near.question.nodes, dict[Name, float]()
