@@ -32,6 +32,7 @@ parts:
       - file: notebooks/16-classes-or-traits
       - file: notebooks/17-effects
       - file: notebooks/18-past-pure-children
+      - file: notebooks/19-groups
   - caption: Reference
     chapters:
       - file: book/api

@@ -56,7 +56,7 @@ class Ordinal:
         for j, (x, labels) in enumerate(
             zip(pairs.table.names, pairs.table.labels, strict=True)
         ):
-            if given and x in given:
+            if given and {*labels} <= {*given.get(x, ())}:
                 self.orders[j] = np.argsort([given[x].index(label) for label in labels])
         columns = list(zip(pairs.shares, self.orders, strict=True))
         self.thresholds = [_thresholds(shares[order]) for shares, order in columns]

@@ -19,7 +19,7 @@ from lcd.latent.constants import FEWEST_CHILDREN, INVARIANCE_LEVEL
 from lcd.latent.criteria import price_of_parameter
 from lcd.latent.discover import Given, discover_latents
 from lcd.latent.groups.edges import borrowed_graph
-from lcd.latent.groups.invariance import Invariance
+from lcd.latent.groups.invariance import Form, Invariance
 from lcd.latent.groups.members import Member
 from lcd.latent.joint import Clusters
 from lcd.latent.model import LatentModel
@@ -123,9 +123,14 @@ def transfer_latents(
         sizes if kind == "classes" else None,
         {key: given[key] for key in trusted},
     )
+    orders = {
+        x: order
+        for key in trusted[::-1]
+        for x, order in getattr(models[key], "orders", {}).items()
+    }
     level = INVARIANCE_LEVEL / len(table.names)
     tried = {
-        v: _shared(coded, offered, xs, n_states and n_states[v], level, seed)
+        v: _shared(coded, offered, xs, n_states[v] if n_states else orders, level, seed)
         for v, xs in found.items()
     }
     shared = {v: both for v, both in tried.items() if both[1]}
@@ -219,7 +224,7 @@ def _shared(
     target: Table,
     sources: Mapping[str, Table],
     columns: Sequence[Name],
-    r: Any,
+    form: Form,
     level: float,
     seed: int,
 ) -> tuple[Any, list[str]]:
@@ -229,7 +234,9 @@ def _shared(
     ]
     while keys:
         splits = [(x, (g,)) for g in range(1, len(keys) + 1) for x in columns]
-        fit = Invariance([target, *(sources[k] for k in keys)], columns, r, splits, level, seed)
+        fit = Invariance(
+            [target, *(sources[k] for k in keys)], columns, form, splits, level, seed
+        )
         if not fit.adrift:
             return fit, keys
         keys = [k for g, k in enumerate(keys, 1) if g not in fit.adrift]

@@ -148,7 +148,9 @@ def compare_groups(
     level = INVARIANCE_LEVEL / sum(map(len, model.clusters.values()))  # Bonferroni
     for v, own in track(model.clusters.items(), "Latents", len(model.clusters), progress):
         splits = [(x, others) for x in own]
-        fits[v] = Invariance([*groups.values()], own, sizes and sizes[v], splits, level, seed)
+        fits[v] = Invariance(
+            [*groups.values()], own, sizes[v] if sizes else model.orders, splits, level, seed
+        )
     invariance = pd.DataFrame(
         [(v, *fit.tests[x, others]) for v, fit in fits.items() for x in fit.columns],
         pd.Index([*chain(*model.clusters.values())], name="column", tupleize_cols=False),

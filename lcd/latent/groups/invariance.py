@@ -4,7 +4,7 @@ The model is group -> latent -> columns (Clogg and Goodman 1984). To let a colum
 split it into one column for each group, which the other groups leave blank.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from lcd.network import Conditional, Fit, Logistic, fit_network
 
 POINTS = GRID[::2]  # a trait's values
 GROUP, LATENT, ALL = "group", "latent", -1  # a column is (its name, its group or ALL)
+Form = int | Mapping[Name, Sequence[Any]]  # a class's states, or a trait's orders of labels
 Split = tuple[Name, tuple[int, ...]]  # a column, and groups to give tables of their own
 
 
@@ -60,7 +61,7 @@ class Normal:
 
 
 class Invariance:
-    """One latent over groups whose tables share a coding. ``n_states`` is None for a trait.
+    """One latent over groups whose tables share a coding.
 
     The split with the least p-value is made while that is under ``level``. A group keeps a few
     *anchors* unsplit, to say what its states mean. If those differ too, it is ``adrift``.
@@ -70,7 +71,7 @@ class Invariance:
         self,
         groups: Sequence[Table],
         columns: Sequence[Name],
-        n_states: int | None,
+        form: Form,
         splits: Sequence[Split],
         level: float,
         seed: int,
@@ -87,7 +88,7 @@ class Invariance:
             dict[Split, Test](),
             set[int](),
         )
-        self.fit = self._refit(self._start(n_states, seed), self.own)
+        self.fit = self._refit(self._start(form, seed), self.own)
         left = [s for s in splits if 0 < len(self._sharing(*s)) < len(self.answers[s[0]])]
         while left:
             trials = {s: self._refit(self.fit.network, self._after(s)) for s in left}
@@ -142,18 +143,20 @@ class Invariance:
     def _after(self, split: Split) -> dict[Name, set[int]]:
         return self.own | {split[0]: self.own[split[0]] | {*self._sharing(*split)}}
 
-    def _start(self, n_states: int | None, seed: int) -> Network:
+    def _start(self, form: Form, seed: int) -> Network:
         """The fit that ignores the groups."""
         pooled = self.pooled
         rows = Table.from_codes(
             self.columns, pooled.labels[:-1], pooled.codes[:, :-1], pooled.counts
         )
-        if n_states:
-            network = classes.fit_states(rows, (LATENT,), n_states, seed).network
+        if not isinstance(form, Mapping):
+            network = classes.fit_states(rows, (LATENT,), form, seed).network
             found = classes.in_order(network, {(LATENT,): self.columns}).tables
             prior, chances = found[(LATENT,)], [found[x] for x in self.columns]
         else:
-            traits = fit_traits(Ordinal(Pairs(rows)), np.zeros(len(self.columns), int))
+            traits = fit_traits(
+                Ordinal(Pairs(rows), (), form), np.zeros(len(self.columns), int)
+            )
             self.orders = dict(zip(self.columns, traits.ordinal.orders, strict=True))
             prior = softmax(-(POINTS**2) / 2)
             chances = [traits.chances(j, 0)[::2] + 1e-9 for j in range(len(self.columns))]
