@@ -59,10 +59,7 @@ class ClassKind:
             self.alone[v] = (start or {}).get(v) or classes.fit_states(
                 own, v, sizes[v], seed
             ).network
-        self.lent = {
-            x: n for x, n in (lent or {}).items() if any(x in clusters[v] for v in start or ())
-        }
-        self.latents = list(clusters)
+        self.latents, self.lent = list(clusters), lent or {}
         for v in self.observed:
             counts = table.contingency([v])
             self.alone[v] = Network({}, {v: counts / counts.sum()})

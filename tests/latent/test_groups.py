@@ -147,6 +147,18 @@ def test_the_target_refuses_an_edge_and_a_column(source_has_edge):
     assert exact(ours, model) and [*refused.names] == [("X2",), ("L1", "L2")]
 
 
+def test_a_column_that_measures_another_latent_here_is_moved():
+    truth = latent_model("SM2", children=5, gap=0.4, shuffle=False, seed=2)
+    source = with_table(truth, "X5", truth.network.tables["X5"], ("L3",)).sample(5000, 1)
+    model = transfer_latents(truth.sample(120), [source])
+    assert exact(truth, model) and [*model.sources.names[~model.sources.borrowed]] == [("X5",)]
+
+
+def test_no_sources_is_plain_discovery():
+    for sources in ([], [PAIR.sample(9)[:0]], [PAIR.sample(500)[["X1", "X2"]]]):
+        assert exact(PAIR, transfer_latents(PAIR.sample(1000), sources))
+
+
 def test_an_unrelated_source_changes_nothing():
     target = DIAMOND.sample(1000)
     model = transfer_latents(target, [latent_model("Star", children=4, gap=0.4).sample(3000)])
@@ -158,10 +170,9 @@ def test_sources_may_lack_columns_and_whole_latents():
     first = DIAMOND.sample(4000, 1).drop(columns=["X1", *DIAMOND.clusters["L4"]])
     second = DIAMOND.sample(4000, 2).drop(columns=[*DIAMOND.clusters["L1"]]).assign(extra=1)
     model = transfer_latents(DIAMOND.sample(400), {"first": first, "second": second})
-    assert (
-        model.clusters == DIAMOND.clusters
-        and model.graph.skeleton == DIAMOND.structure.skeleton
-    )
+    assert model.clusters == DIAMOND.clusters
+    assert model.graph.skeleton >= DIAMOND.structure.skeleton
+    assert not model.graph.adjacent("L2", "L3")  # joined only where L1 is lacking
     assert ("X1",) not in [*model.sources.names]
     with pytest.raises(ValueError, match="'odd' shares no column"):
         transfer_latents(DIAMOND.sample(400), {"odd": first.add_prefix("q")})
@@ -179,7 +190,8 @@ def test_an_observed_outcome_and_knowledge():
 def test_traits_borrow_loadings_and_a_weak_edge():
     target, source = ratings(120, 5, mean=0.4, slope=0.2), ratings(5000, 1, slope=0.2)
     model = transfer_latents(target, [source])
-    alone = discover_latents(target, clusters=model.clusters, kind="traits")
+    with pytest.warns(DataWarning, match="Too few rows"):
+        alone = discover_latents(target, clusters=model.clusters, kind="traits")
     assert model.kind == "traits" and model.graph.skeleton and not alone.graph.skeleton
     spread = [m.loadings.abs().sum(axis=1).std() for m in (model, alone)]
     assert spread[0] < spread[1] / 2

@@ -47,7 +47,7 @@ class Member:
         }
         self.kind: Kind
         if n_states is not None:
-            alone = {v: net for v, net in alone.items() if {*net.tables} == {v, *clusters[v]}}
+            alone = {v: _on_columns(net, v, clusters[v], rows) for v, net in alone.items()}
             self.kind = ClassKind(rows, clusters, n_states, seed, alone, lent)
         else:
             orders = {
@@ -88,6 +88,18 @@ class Member:
 
     def sign(self, x: Name, y: Name) -> float:
         return self.signs.get(x, 1) * self.signs.get(y, 1)
+
+
+def _on_columns(
+    network: Network, latent: Name, columns: Sequence[Name], rows: Table
+) -> Network:
+    """A column that has moved here from another cluster starts out unrelated to the latent."""
+    tables, r = {latent: network.tables[latent]}, network.sizes[latent]
+    for x in columns:
+        counts = rows.contingency([x])
+        tables[x] = network.tables.get(x, np.tile(counts / counts.sum(), (r, 1)))
+    labels = dict(zip(rows.names, rows.labels, strict=True))
+    return Network(dict.fromkeys(columns, (latent,)), tables, labels)
 
 
 def _loading(network: Network, x: Name, order: Sequence[Any]) -> float:
