@@ -54,7 +54,7 @@ class ClassEvidence:
         network: Network,
         nodes: Sequence[Name],
         table: Table,
-        anchors: Mapping[Name, Sequence[Name]],
+        anchors: Mapping[Name, Sequence[Name]] | None = None,
         lent: Mapping[Name, float] | None = None,
     ) -> None:
         pure = [v for v, ps in network.parents.items() if v in nodes or len(ps) == 1]
@@ -63,7 +63,7 @@ class ClassEvidence:
                 network.parents, {v: network.tables[v] for v in pure}, network.labels
             )
             table = table.select(set(pure) & set(table.names))
-        self.network, self.nodes, self.table, self.anchors = network, nodes, table, anchors
+        self.network, self.nodes, self.table = network, nodes, table
         self.observed = {v for v in nodes if v in table.names}
         self.features = features_of(network, nodes, table)
         columns = [j for j, x in enumerate(table.names) if x not in self.observed]
@@ -71,7 +71,7 @@ class ClassEvidence:
         self.inference = Inference(network, names, table.codes[:, columns])
         self.evidence = self.inference.evidence(network.tables)[0]
         self._known: dict[tuple[Name, ...], Estimate] = {}
-        self._held, self.lent = 0, lent or {}
+        self._held, self.anchors, self.lent = 0, anchors or {}, lent or {}
         self.refused = False  # whether any test was too large
 
     def test(self, x: int, y: int, given: Sequence[int]) -> tuple[float, int]:
