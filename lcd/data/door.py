@@ -117,6 +117,16 @@ def encode_together(
     return shared(own), {key: shared(table) for key, table in tables.items()}
 
 
+def common_columns(key: str, source: Table, target: Table) -> Table:
+    """The source with only those columns that the target has."""
+    if not (common := [x for x in source.names if x in target.names]):
+        raise ValueError(
+            f"{key!r} shares no column with the target: it has {listing(source.names)}, and "
+            f"the target has {listing(target.names)}. Columns are matched by name."
+        )
+    return source.select(common)
+
+
 def code_rows(
     data: Data,
     names: Sequence[Name],

@@ -104,7 +104,7 @@ def find_structure(
 
     @cache
     def gain(x: Name, y: Name, given: Sequence[Name]) -> float:
-        return _worth(evidence.test(place[x], place[y], [place[v] for v in given]), n)
+        return worth_of_edge(evidence.test(place[x], place[y], [place[v] for v in given]), n)
 
     def oriented(cpdag: BitGraph) -> BitGraph:
         return (
@@ -132,13 +132,13 @@ def given_structure(
     bits = BitGraph.of(apply_meek_rules(whole), nodes)
     dag, marks, chances = member_of(bits), _marks(bits), np.zeros((len(nodes), len(nodes), 1))
     for x, y in combinations(dag, 2):
-        worth = _worth(evidence.test(x, y, [v for v in dag[y] if v != x]), n)
+        worth = worth_of_edge(evidence.test(x, y, [v for v in dag[y] if v != x]), n)
         chances[x, y] = chances[y, x] = expit(np.nan_to_num(worth))
     marks[..., 3] |= marks[..., 0]  # an edge that the graph lacks has no direction
     return Structure(bits, np.dstack([1 - chances, chances * marks[..., 1:]]))
 
 
-def _worth(test: tuple[float, int], n: float) -> float:
+def worth_of_edge(test: tuple[float, int], n: float) -> float:
     return (test[0] - price_of_edge(n, test[1])) / 2
 
 

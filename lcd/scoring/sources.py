@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from lcd.data import Name, Table, warn
+from lcd.data.door import common_columns
 from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Knowledge
-from lcd.names import listing, ordered
+from lcd.names import ordered
 from lcd.scoring.scores import BDeu
 from lcd.scoring.search import complete_rows
 
@@ -34,13 +35,7 @@ def complete_together(
 
 
 def _complete(key: str, source: Table, target: Table) -> Table:
-    common = [name for name in source.names if name in target.names]
-    if not common:
-        raise ValueError(
-            f"{key!r} shares no column with the target: it has {listing(source.names)}, and "
-            f"the target has {listing(target.names)}. Columns are matched by name."
-        )
-    source = source.select(common)
+    source = common_columns(key, source, target)
     keep = (source.codes >= 0).all(axis=1)
     rows = Table(source.names, source.labels, source.codes[keep], source.counts[keep])
     if not keep.all():

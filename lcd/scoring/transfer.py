@@ -24,9 +24,8 @@ from lcd.scoring.strength import edge_strengths
 from lcd.scoring.trust import Posterior, Source, Verdict, evidence, judge
 
 TRUSTED = 0.5  # a source that is more likely unrelated than not is ignored
-CHECKED = math.log(
-    3
-)  # a smaller Bayes factor is barely worth a mention (Kass and Raftery 1995)
+# A smaller Bayes factor is barely worth a mention (Kass and Raftery 1995).
+CHECKED = math.log(3)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

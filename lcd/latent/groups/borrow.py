@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lcd.data import Data, DataWarning, Missing, Sources, Table, encode_together
+from lcd.data.door import common_columns
 from lcd.graphs import Graph
 from lcd.graphs.knowledge import Edges, Tiers
 from lcd.latent.assumed import Assumed, read_assumed
@@ -28,13 +29,12 @@ from lcd.latent.partition import closest_partition, fit_partition
 from lcd.latent.pipeline import informative, latent_names, results, taken_back
 from lcd.latent.rank.pc import read_clusters
 from lcd.latent.trait_model import TraitModel
-from lcd.names import Name, listing, ordered
+from lcd.names import Name, ordered
 from lcd.progress import track
 
 Report = list[tuple[str, str, tuple[Name, ...], bool]]
-Shared = dict[
-    Name, tuple[Invariance, list[str]]
-]  # by latent, with the sources after the target
+# Each latent's fit over the target and then these sources.
+Shared = dict[Name, tuple[Invariance, list[str]]]
 
 
 def transfer_latents(
@@ -90,7 +90,9 @@ def transfer_latents(
         warnings.filterwarnings("ignore", "Too few rows")  # which is why we borrow
         own: Any = discover_latents(coded, clusters=told, observed=assumed.observed, **options)
     table = informative(own._table)
-    given = {key: _common(key, rows, table) for key, rows in given.items() if rows.n_rows}
+    given = {
+        key: common_columns(key, rows, table) for key, rows in given.items() if rows.n_rows
+    }
     models = {
         key: _source_model(rows, told, assumed, options)
         for key, rows in track(given.items(), "Sources", len(given), progress)
@@ -161,15 +163,6 @@ def transfer_latents(
     fields |= {"n_rows": table.n_rows, "_seen": table, "_table": own._table}
     fields |= {"kind": kind, "why": f"as in {trusted[0]}"}
     return (TraitModel if kind == "traits" else LatentModel)(**fields)
-
-
-def _common(key: str, source: Table, target: Table) -> Table:
-    if not (common := [x for x in source.names if x in target.names]):
-        raise ValueError(
-            f"{key!r} shares no column with the target: it has {listing(source.names)}, and "
-            f"the target has {listing(target.names)}. Columns are matched by name."
-        )
-    return source.select(common)
 
 
 def _source_model(rows: Table, clusters: Given, assumed: Assumed, options: Any) -> Any:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, logsumexp
-from scipy.stats import norm
 
 from lcd.graphs import Graph, consistent_extension
 from lcd.graphs.equivalence import meetings, topological_order
@@ -16,6 +15,7 @@ from lcd.latent.constants import MOST_CELLS, SAME_EDGE
 from lcd.latent.criteria import price_of_edge
 from lcd.latent.groups.members import Member
 from lcd.latent.joint import Joint
+from lcd.latent.structure import worth_of_edge
 from lcd.names import Name
 from lcd.network.inference import allowed
 
@@ -102,7 +102,7 @@ def _odds(own: float, ratios: dict[Member, float], worths: Sequence[float]) -> f
 
 
 def _worth(member: Member, chi_square: float, df: int) -> float:
-    return (chi_square - price_of_edge(member.near.question.n, df)) / 2
+    return worth_of_edge((chi_square, df), member.near.question.n)
 
 
 def _among_traits(
@@ -114,8 +114,8 @@ def _among_traits(
     for source in sources:
         theirs, more = map(np.sum, source.ask("association", a, b, given))
         centre = theirs * source.sign(a, b) * target.sign(a, b)
-        ratios[source] = norm.logpdf(ours, centre, (variance + more) ** 0.5)
-        ratios[source] -= norm.logpdf(ours, 0, variance**0.5)
+        misses = ours**2 / variance - (ours - centre) ** 2 / (variance + more)
+        ratios[source] = (misses - np.log1p(more / variance)) / 2  # of two normal densities
     return _worth(target, *target.ask("test", a, b, given)), ratios
 
 
