@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 def test_every_installed_pin_admits_our_oldest_python():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    oldest = project["requires-python"].removeprefix(">=")
+    oldest = project["requires-python"].split(",")[0].removeprefix(">=")
     pins = (line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
     pinned = {(canonicalize_name(name), version) for name, version in pins}
     too_new = [
