@@ -1,6 +1,11 @@
+import io
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -54,6 +59,11 @@ SAVED_AS = {
     "padded title": ("Clinic survey,,,,,,\n,,,,,,\n" + CSV, ""),
     "wide title": ("a,b,c,d,e\n" + CSV, "--skip-rows 1"),
     "trailing separators": (CSV.replace("\n", ",\n"), ""),
+    "a late trailing separator": (CSV[:-1] + ",\n", ""),
+    "stray spaces": (CSV.replace("None,", "None ,", 50), ""),
+    "an empty column": (TABLE.assign(notes="").to_csv(index=False), "--tier notes coma"),
+    "refusals with a comma": (CSV + "-9,-9,-9,-9,-9,refused,-8\n", "--missing -9,-8,refused"),
+    "refusals by column": (CSV + ",,,,,9,9\n", "--missing pets=9 kids=9"),
     "floats": (CSV.replace(",1\n", ",1.0\n", 50), ""),
     "Windows encoding": (CSV.encode("cp1252"), "--encoding cp1252"),
     "row numbers": (TABLE.rename_axis("id").to_csv(), "--drop id"),
@@ -84,6 +94,13 @@ def test_a_workbook_with_a_title_and_two_sheets(run):
     [
         (CSV.encode("cp1252"), "", "--encoding"),
         (CSV.encode("utf-16"), "", "--encoding"),
+        (CSV.encode("cp1252"), "--encoding ascii", "not ascii text. Give another"),
+        (f'{CSV}no,no,no,no,no,"None,0\n{BODY.replace(chr(34), "")}', "", "line 602"),
+        (CSV, "--missing income=99", "no column 'income'"),
+        (CSV, "--bin kids=65", "needs its comma"),
+        (CSV, "--bin pets", "should hold numbers"),
+        (CSV, "--save t.csv", "overwritten"),
+        (CSV, "--expect coma->comma", "no node 'comma'"),
         (CSV, "--encoding martian", "martian"),
         ("", "", "empty"),
         (HEADER, "", "empty"),
@@ -120,7 +137,7 @@ def test_a_missing_file_is_named(run):
     )
 
 
-@pytest.mark.parametrize("command", ["latent", "classes", "ges", "transfer"])
+@pytest.mark.parametrize("command", ["latent", "classes", "ges", "transfer", "score"])
 def test_help_shows_an_example(run, command):
     assert f"example:\n  lcd {command} " in run(command, "--help")[1]
 
@@ -293,3 +310,69 @@ def test_classes_gives_the_answer_of_the_library(run):
 def test_ges_takes_weights(run):
     out = run("ges", "t.csv", "--weights", "w", "--json", text=SURVEY.to_csv(index=False))[1]
     assert json.loads(out)["score"] == pytest.approx(lcd.ges(SURVEY, weights="w").score)
+
+
+def test_ges_uses_rows_with_gaps_when_the_warning_is_followed(run):
+    holed = coma().sample(600).mask(np.random.default_rng(0).random((600, 5)) < 0.1)
+    text = holed.to_csv(index=False)
+    assert "--incomplete use" in run("ges", "t.csv", text=text)[2]
+    words = "ges t.csv --incomplete use --thorough --json --expect-figure e.svg --expect"
+    report = json.loads(run(*words.split(), str(coma().graph), text=text)[1])
+    assert (report["n_rows"], report["expected"]["extra"]) == (600, [])
+    assert "<svg" in Path("e.svg").read_text()
+
+
+@pytest.mark.parametrize("command", ["latent", "classes --n-classes 2"])
+def test_a_saved_model_scores_a_second_wave_with_the_same_bins(run, command):
+    first = SURVEY[["X1", "X2", "X3"]].assign(age=20 + 9 * SURVEY.X1 + np.arange(8000) % 41)
+    words = (
+        f"{command} --bin age=35,50 --missing 99 --save m.json --report r.html --json".split()
+    )
+    assert run(words[0], "t.csv", *words[1:], text=first.to_csv(index=False))[0] == 0
+    second = first[:4].assign(age=[34.9, 35, 200, 99], id=["=1+1", "-3", "c", "d"])
+    second.loc[3, ["X1", "X2", "X3"]] = 99
+    _, out, err = run(
+        "score", "m.json", "t.csv", "--keep", "id", text=second.to_csv(index=False)
+    )
+    scores, model = pd.read_csv(io.StringIO(out)), lcd.load("m.json")
+    assert scores.id.tolist() == ["'=1+1", "-3", "c", "d"]
+    alike = second.assign(age=[0, 49, 50, None])[:3]
+    chances = scores.filter(like="P(")
+    assert chances[:3].to_numpy() == pytest.approx(model.posterior(alike).to_numpy(), abs=1e-6)
+    assert chances.iloc[3].isna().all() and "1 of the rows" in err
+    assert "age=35,50" in Path("r.html").read_text()
+
+
+def test_bins_have_equal_shares(run):
+    data = SURVEY[["X1", "X2"]].assign(age=np.arange(8000) / 100)
+    words = "classes t.csv --n-classes 1 --bin age --json"
+    cells = json.loads(run(*words.split(), text=data.to_csv(index=False))[1])["tables"]
+    assert {c["category"]: c["chance"] for c in cells if c["column"] == "age"} == dict.fromkeys(
+        ["under 20", "20 to under 40", "40 to under 60", "60 or more"], 0.25
+    )
+
+
+def test_a_narrow_or_closed_output_ends_quietly(tmp_path):
+    TABLE.rename(columns={"coma": "昏睡"}).to_csv(tmp_path / "t.csv", index=False)
+    words = [sys.executable, "-m", "lcd", "ges", tmp_path / "t.csv", "--drop", "pets"]
+    done = subprocess.run(
+        words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"") and rb"\u660f" in done.stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert subprocess.run(words, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    os.close(writer)
+
+
+def test_ctrl_c_during_the_imports_ends_quietly():
+    program = """
+import runpy, sys
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == "numpy":
+        raise KeyboardInterrupt
+sys.addaudithook(interrupt)
+runpy.run_module("lcd", run_name="__main__")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "lcd: interrupted\n")

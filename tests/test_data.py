@@ -18,6 +18,14 @@ SAVED_AS = {
     "codes with gaps": lambda d: d * 7 - 3,
     "words": lambda d: d.map(["agree", "neither", "oppose"].__getitem__),
     "digits as text": lambda d: (d * 5).astype(str),
+    "stray spaces": lambda d: d.map(["a b", "c", "d"].__getitem__).mask(
+        (d == 0) & (d.index.to_frame().to_numpy() % 2 == 0), " a\xa0 b\u200b"
+    ),
+    "two Unicode forms": lambda d: d.map(["a", "b", "\xe9"].__getitem__).mask(
+        (d == 2) & (d.index.to_frame().to_numpy() % 2 == 0), "e\u0301"
+    ),
+    "numbers and their text": lambda d: pd.concat([d[:90], d[90:].map("{}.0".format)]),
+    "labels that float() would take": lambda d: d.map(["1_0", "1e1", "18_24"].__getitem__),
     "floats": lambda d: d.astype(float),
     "booleans": lambda d: d.astype({"a": bool}),
     "nullable": lambda d: d.astype({"a": "boolean", "b": "Int64", "c": "Float64"}),
@@ -90,8 +98,7 @@ def test_rows_that_answer_only_other_columns_count_as_incomplete():
         (np.linspace(0, 1, 200), "'x'.*continuous.*Bin it"),
         (np.arange(200) % 40 / 10, "'x'.*continuous"),
         (["yes", "Yes "] * 100, "'x'.*'Yes '.*case"),
-        (["not sure", "not\xa0sure"] * 100, "'x'.*spaces"),
-        ([1, "1"] * 100, "'x'.*number format"),
+        (["1.1", "1.10"] * 100, "'x'.*number format"),
         ([[1], [2]] * 100, "'x' holds lists"),
     ],
 )
@@ -113,7 +120,12 @@ def test_a_column_that_is_not_categorical_is_named(values, message):
         (lambda: encode(CLEAN, missing={"z": 1}), "no column 'z'"),
         (lambda: encode(CLEAN.assign(w=0.5), counts="w"), "'w' must be whole"),
         (lambda: encode(CLEAN.assign(w=-1), counts="w"), "'w' must be whole"),
-        (lambda: encode(CLEAN.assign(x=np.nan)).complete(), "No row.*'x'"),
+        (
+            lambda: encode(
+                pd.DataFrame({"x": [0, 1, None, None], "y": [None, None, 0, 1]})
+            ).complete(),
+            "No row.*'x'",
+        ),
         (lambda: encode(np.zeros((2, 1001))), "limit is 1,000"),
         (lambda: encode(np.arange(3000).reshape(-1, 1) % 300), "limit is 250"),
         (lambda: encode(np.eye(30)).contingency(range(30)), "limit is 10,000,000"),
@@ -131,12 +143,50 @@ def test_bad_input_names_its_cause(call, message):
         (CLEAN.replace(2, "NA"), "'NA' as a real answer in 'b', 'c'"),
         (CLEAN.replace(2, "#DIV/0!"), "'#DIV/0!' as a real answer"),
         (CLEAN.replace(2, -9), "-9 as a real answer"),
+        (CLEAN.replace(2, 99), "99 as a real answer"),
+        (CLEAN.assign(x=[1, 2, 3, 4, 5, 8, 9, 1] * 25), "8, 9 as a real answer in 'x'"),
+        (CLEAN.assign(x=[-1, 1, 2, 3] * 50), "-1 as a real answer"),
+        (CLEAN.assign(x=["yes", "no", "Refused", "no"] * 50), "'Refused' as a real answer"),
+        *(
+            (CLEAN.assign(x=[typo, *["normal", "high"] * 99, "high"]), f"'{typo}' beside")
+            for typo in ("normal.", "nromal", "norml", "normall", "hugh")
+        ),
         (CLEAN.value_counts().reset_index(), "frequency table.*'count'"),
     ],
 )
 def test_what_may_be_a_misreading_gets_a_warning(data, message):
     with pytest.warns(DataWarning, match=message):
         encode(data)
+
+
+@pytest.mark.parametrize(
+    "labels", [("male", "female"), ("18-24", "18-34"), ("A", "B"), (-2, -1, 1, 2), range(1, 10)]
+)
+def test_a_rare_answer_is_not_a_slip(labels):
+    assert encode(pd.DataFrame({"x": [*labels, *[labels[-1]] * 99]})).sizes == (len(labels),)
+
+
+def test_a_declaration_that_matches_nothing_is_named():
+    with pytest.warns(DataWarning, match="No answer matches 'refsued'"):
+        encode(CLEAN, missing=[2, "refsued"])
+
+
+def test_a_source_need_not_have_a_column_with_a_missing_code():
+    own, others = encode_together(CLEAN, [CLEAN[["a", "b"]]], missing={"c": 2})
+    assert (own.sizes, others["source 1"].sizes) == ((2, 3, 2), (2, 3))
+
+
+def test_stray_spaces_do_not_part_a_source_or_new_rows_from_the_target():
+    target, other = (pd.DataFrame({"x": x}) for x in (["a ", "b"], ["a", " b", " b"]))
+    assert encode_together(target, other)[1]["source 1"].contingency(["x"]).tolist() == [1, 2]
+    assert code_rows(other, ["x"], encode(target).labels).ravel().tolist() == [0, 1, 1]
+
+
+def test_tick_boxes_are_not_passed_over_in_silence():
+    with pytest.warns(DataWarning, match="'x', 'y'.*tick boxes"):
+        assert (
+            encode(CLEAN.assign(x=[1, None] * 100, y=[None, 1] * 100)).complete().n_rows == 200
+        )
 
 
 def test_none_is_an_ordinary_word():

@@ -57,6 +57,15 @@ FORMS = {
     "repeated index": (lambda d: d.set_axis([7] * len(d)), {}),
     "empty rows": (lambda d: d.reindex(range(-5, len(d) + 5)), {}),
     "constant column": (lambda d: d.assign(wave="spring"), {}),
+    "constant column with gaps": (
+        lambda d: d.assign(wave=["spring", None] * (len(d) // 2)),
+        {},
+    ),
+    "empty column": (lambda d: d.assign(notes=None), {}),
+    "stray spaces": (
+        lambda d: pd.concat([d[:99].map(" v{} ".format), d[99:].map("v{}".format)]),
+        {},
+    ),
     "frequencies": (lambda d: d.value_counts().reset_index(name="k"), {"counts": "k"}),
     "declared gaps": (lambda d: d.reindex(range(-5, len(d)), fill_value=-9), {"missing": -9}),
 }
@@ -108,5 +117,5 @@ def test_too_few_rows_get_a_warning(call):
 
 
 def test_importing_lcd_is_light():
-    check = "import sys, lcd; assert not {'pgmpy', 'matplotlib'} & set(sys.modules)"
+    check = "import sys, lcd; lcd.ges; assert not {'pgmpy', 'matplotlib'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

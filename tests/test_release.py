@@ -56,6 +56,8 @@ def instances():
         "FitMeasures": model.fit,
         "GESResult": lcd.ges(table),
         "Graph": lcd.Graph.parse("a -> b"),
+        "GraphComparison": lcd.Graph().compare(""),
+        "GroupComparison": lcd.compare_groups(answers.assign(by=[0, 1] * 1000), "by"),
         "Grid": experiments.Grid("grid", [{"seed": 0}], dict),
         "KTLResult": lcd.ktl_weges(table, [source]),
         "LatentClasses": lcd.latent_classes(answers, 2),

@@ -1,5 +1,6 @@
 """The command line's flags and help."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Container
 from pathlib import Path
@@ -7,19 +8,22 @@ from typing import Any, NoReturn
 
 import lcd
 
+UTF_8 = "utf-8-sig"
 FIGURES = (".svg", ".png", ".pdf")
 # Flags that go to the method under their own names, when they are given.
 METHOD_OPTIONS = (
     *("counts", "missing", "n_states", "n_latents", "kind", "score", "equivalent_sample_size"),
     *("required", "forbidden", "tiers", "max_parents", "bootstrap", "seed", "n_jobs"),
     *("weights", "n_classes", "n_starts", "n_bootstrap", "pure", "hierarchy", "version"),
+    *("incomplete", "thorough"),
 )
 EXAMPLES = {
-    "latent": "lcd latent survey.csv --drop id --missing -9 refused --figure graph.svg",
+    "latent": "lcd latent survey.sav --drop id --save model.json --report page.html",
     "classes": "lcd classes ratings.csv --n-classes 2 3 4 --weights weight",
     "groups": "lcd groups survey.csv --by country --drop id --figure groups.svg",
     "ges": "lcd ges survey.xlsx --tier age sex --tier income vote --bootstrap 100",
     "transfer": "lcd transfer clinic.csv hospital.csv registry.csv --json",
+    "score": "lcd score model.json wave2.sav --keep id --output scores.csv",
 }
 PURPOSES = {
     "latent": "find hidden causes, their columns, and the graph among them",
@@ -27,7 +31,9 @@ PURPOSES = {
     "groups": "test whether groups answer alike, and compare their hidden causes",
     "ges": "find the graph among the columns, by greedy equivalence search",
     "transfer": "find the graph of a small table, borrowing from related ones",
+    "score": "give each row its classes or scores, under a saved model",
 }
+FILES = {"transfer": "TARGET SOURCE...", "score": "MODEL FILE"}
 MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 PAIRS: dict[str, Any] = {"nargs": 2, "action": "append"}
 
@@ -38,6 +44,7 @@ class Parser(ArgumentParser):
         super().__init__(
             formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False, **settings
         )
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # so that -9,-8 is no flag
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"lcd: error: {message} (see {self.prog} --help)\n")
@@ -52,17 +59,20 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action="version", version=f"lcd {lcd.__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_options in zip(
-        PURPOSES, [_latent, _classes, _groups, _ges, _transfer], strict=True
+        PURPOSES, [_latent, _classes, _groups, _ges, _transfer, _score], strict=True
     ):
         command = commands.add_parser(
             name,
             help=PURPOSES[name],
             description=PURPOSES[name].capitalize() + ".",
-            usage=f"lcd {name} {'TARGET SOURCE...' if name == 'transfer' else 'FILE'} [flags]",
+            usage=f"lcd {name} {FILES.get(name, 'FILE')} [flags]",
             epilog=f"example:\n  {EXAMPLES[name]}",
         )
         shown = "TARGET" if name == "transfer" else "FILE"
-        command.add_argument("file", type=Path, metavar=shown, help="a CSV, TSV or .xlsx file")
+        if name == "score":
+            command.add_argument("model", type=Path, metavar="MODEL", help="what --save wrote")
+        kinds = "a text, Excel, SPSS, Stata or Parquet file"
+        command.add_argument("file", type=Path, metavar=shown, help=kinds)
         add_options(command.add_argument_group("the method").add_argument)
         if name == "latent":
             _graph(command.add_argument_group("the graph, and questions to it").add_argument)
@@ -70,8 +80,11 @@ def parser() -> ArgumentParser:
             command.add_argument(
                 "sources", type=Path, nargs="+", metavar="SOURCE", help="related tables"
             )
-        _table(command.add_argument_group("the table").add_argument)
-        _output(command.add_argument_group("output").add_argument)
+        table = command.add_argument_group("the table").add_argument
+        if name != "score":
+            _columns(table)
+            _output(command.add_argument_group("output").add_argument, name != "classes")
+        _file(table)
     return top
 
 
@@ -145,6 +158,9 @@ def _ges(add: Any) -> None:
     add("--score", choices=["bdeu", "bic"], default="bdeu", help="default: bdeu")
     _search(add)
     _weights(add)
+    gaps = "what to do with rows that have gaps (default: drop)"
+    add("--incomplete", choices=["drop", "use"], default="drop", help=gaps)
+    add("--thorough", action="store_true", help="search on past the first optimum")
     add("--bootstrap", type=int, metavar="B", help="rate each edge on B resamples")
     add("--seed", type=int, default=0, help="of the resamples (default: 0)")
     add("--jobs", dest="n_jobs", type=int, metavar="J", help="processes for the resamples")
@@ -157,24 +173,39 @@ def _transfer(add: Any) -> None:
     _search(add)
 
 
-def _table(add: Any) -> None:
+def _score(add: Any) -> None:
+    add("--keep", default=[], metavar="NAME", help="columns to copy, such as an id", **MANY)
+    add("--output", type=Path, metavar="PATH", help="a CSV file (default: standard output)")
+
+
+def _columns(add: Any) -> None:
     add("--columns", default=[], metavar="NAME", help="use only these columns", **MANY)
     add("--drop", default=[], metavar="NAME", help="leave these columns out", **MANY)
-    gaps = "labels that mean no answer (by default only an empty cell does)"
-    add("--missing", metavar="LABEL", help=gaps, **MANY)
+    cuts = "cut a measurement into quartiles; or NAME=3 for thirds, NAME=30,50 at those values"
+    add("--bin", default=[], metavar="NAME", help=cuts, **MANY)
     add("--counts", metavar="NAME", help="the column of counts in a frequency table")
-    add("--encoding", default="utf-8-sig", help="of a text file (default: UTF-8)")
+
+
+def _file(add: Any) -> None:
+    gaps = "labels that mean no answer; NAME=LABEL for one column alone"
+    add("--missing", metavar="LABEL", help=gaps, **MANY)
+    add("--encoding", default=UTF_8, help="of a text file (default: UTF-8)")
     marks = "between cells (default: comma, semicolon, tab or |)"
     add("--separator", type=_character, metavar="CHAR", help=marks)
     add("--sheet", metavar="NAME", help="the sheet to read, if a workbook has several")
     add("--skip-rows", type=_count, default=0, metavar="N", help="ignore the first N lines")
 
 
-def _output(add: Any) -> None:
+def _output(add: Any, has_graph: bool) -> None:
     add(
         "--figure", type=Path, metavar="PATH", help="draw the result in an SVG, PNG or PDF file"
     )
     add("--json", action="store_true", help="print one JSON object, and no summary")
+    add("--save", type=Path, metavar="PATH", help="keep the result, for lcd score or lcd.load")
+    add("--report", type=Path, metavar="PATH", help="write one HTML page about the result")
+    if has_graph:
+        add("--expect", metavar="TEXT", help="a graph to compare with, such as 'a -> b -> c'")
+        add("--expect-figure", type=Path, metavar="PATH", help="draw that comparison")
 
 
 def names_in(words: list[str], columns: Container[str]) -> list[str]:

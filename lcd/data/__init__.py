@@ -1,6 +1,6 @@
 """The only door for input: a DataFrame goes in, and checked, coded columns come out."""
 
-from lcd.data.column import MAX_CATEGORIES, Missing
+from lcd.data.column import MAX_CATEGORIES
 from lcd.data.door import (
     MAX_COLUMNS,
     Data,
@@ -10,6 +10,8 @@ from lcd.data.door import (
     encode,
     encode_together,
 )
+from lcd.data.files import read
+from lcd.data.missing import Missing
 from lcd.data.table import MAX_CELLS, Table
 from lcd.data.warning import DataWarning, warn
 from lcd.names import Name
@@ -28,5 +30,6 @@ __all__ = [
     "code_rows",
     "encode",
     "encode_together",
+    "read",
     "warn",
 ]

@@ -1,55 +1,19 @@
 """Coding one column, and refusing those that are not categorical."""
 
-import math
-import unicodedata
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 
+from lcd.data.labels import as_number, meaning, plain_label, spelling, tidy
+from lcd.data.missing import Missing, missing_spellings
 from lcd.data.table import recode
 from lcd.data.warning import warn
-from lcd.names import Name, ordered
+from lcd.names import Name, natural_key
 
 MAX_CATEGORIES = 250
 MANY_NUMBERS, MANY_WORDS = 20, 60  # more categories than this is allowed, but suspicious
-GAP_WORDS = {"na", "n/a", "#n/a", "nan", "<na>", "null", ".", "?"}
-GAP_CODES = {-9, -99, -999}  # suspicious only among codes of 0 or more
-
-# One label, several labels, or a mapping from a column to either.
-Missing = Hashable | Iterable[Hashable] | Mapping[Any, Any]
-
-
-def as_number(label: Hashable) -> float | None:
-    """The number that a label is or spells, if any."""
-    try:
-        number = float(label)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return None
-    return number if math.isfinite(number) else None
-
-
-def spelling(label: Hashable) -> Hashable:
-    """What is left of a label without its case, spacing and number format."""
-    number = as_number(label)
-    if number is not None:
-        return number
-    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
-
-
-def plain_label(label: Any) -> Hashable:
-    """A plain Python value, with 2.0 as 2: pandas turns codes into floats beside a gap."""
-    label = label.item() if isinstance(label, np.generic) else label
-    return int(label) if isinstance(label, float) and label.is_integer() else label
-
-
-def missing_spellings(name: Name, missing: Missing) -> set[Hashable]:
-    """The spellings that mean "no answer" in this column. A blank always does."""
-    declared: Any = missing.get(name, ()) if isinstance(missing, Mapping) else missing
-    if isinstance(declared, str) or not isinstance(declared, Iterable):
-        declared = [] if declared is None else [declared]
-    return {"", *map(spelling, declared)}
 
 
 def code_column(
@@ -62,14 +26,25 @@ def code_column(
         raise ValueError(
             f"Column {name!r} holds lists or other containers. Give each answer its own column."
         ) from None
-    absent = missing_spellings(name, missing)
-    if len(distinct) > MAX_CATEGORIES + len(absent):
+    absent = missing_spellings(values, missing)
+    if len(distinct) > 4 * MAX_CATEGORIES + len(absent):  # past what tidying could merge
         raise _not_categorical(name, len(distinct), [plain_label(v) for v in distinct[:99]])
-    found = [plain_label(label) for label in distinct]
-    labels = ordered({label for label in found if spelling(label) not in absent})
+    found, forms = [plain_label(label) for label in distinct], defaultdict(list)
+    for label in found:
+        if spelling(label) not in absent:
+            forms[meaning(label)].append(label)
+    keys = sorted(forms, key=lambda key: natural_key(_tidiest(forms[key])))
     if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
-        labels = tuple(v for v in map(plain_label, values.dtype.categories) if v in labels)
-    return recode(codes, found, labels), labels
+        in_order = dict.fromkeys(meaning(plain_label(v)) for v in values.dtype.categories)
+        keys = [key for key in in_order if key in forms]
+    labels = tuple(_tidiest(forms[k]) if forms[k][1:] else forms[k][0] for k in keys)
+    return recode(codes, [meaning(label) for label in found], keys), labels
+
+
+def _tidiest(forms: list[Hashable]) -> Hashable:
+    """One way to write an answer that has several: a number if it can, or else plain text."""
+    tidied = [tidy(v) if isinstance(v, str) else v for v in forms]
+    return min(tidied, key=lambda v: (isinstance(v, str), len(str(v).encode()), str(v)))
 
 
 def check_categorical(
@@ -95,17 +70,6 @@ def check_categorical(
         )
 
 
-def looks_missing(labels: tuple[Hashable, ...]) -> list[Hashable]:
-    """The labels that often stand for "no answer". They may be real answers, so we only ask."""
-    numbers = [number for number in map(as_number, labels) if number is not None]
-    words = [v for v in labels if as_number(v) is None and not str(v)[0].isdigit()]  # not "3+"
-    if len(numbers) <= len(words):  # among codes, any stray word is suspicious
-        words = [word for word in words if spelling(word) in GAP_WORDS]
-    if all(number >= 0 or number in GAP_CODES for number in numbers):
-        words += [label for label in labels if as_number(label) in GAP_CODES]
-    return words
-
-
 def check_spellings(name: Name, labels: Iterable[Hashable]) -> None:
     """Refuse two labels that are probably one answer typed in two ways."""
     first: dict[Hashable, Hashable] = {}
@@ -113,7 +77,7 @@ def check_spellings(name: Name, labels: Iterable[Hashable]) -> None:
         if first.setdefault(spelling(label), label) != label:
             raise ValueError(
                 f"Column {name!r} has the labels {first[spelling(label)]!r} and {label!r}, "
-                f"which differ only by case, spaces or number format. Spell them one way if "
+                f"which differ only by case or number format. Spell them one way if "
                 f"they are one answer, or rename one if they are not."
             )
 

@@ -2,19 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from lcd.data.column import (
-    Missing,
-    check_categorical,
-    check_spellings,
-    code_column,
-    looks_missing,
-    plain_label,
-)
+from lcd.data.column import check_categorical, check_spellings, code_column
+from lcd.data.labels import meaning, plain_label
+from lcd.data.missing import Missing, value_labels, warn_of_unmatched
 from lcd.data.numbers import (
     Range,
     code_numbers,
@@ -24,6 +20,7 @@ from lcd.data.numbers import (
     read_numbers,
     read_weights,
 )
+from lcd.data.suspects import likely_typos, looks_missing
 from lcd.data.table import Table, check_known, recode
 from lcd.data.warning import warn
 from lcd.names import Name, listing, ordered
@@ -71,9 +68,8 @@ def encode(
     >>> table.labels, table.contingency(["smokes"]).tolist()
     ((('no', 'yes'),), [70, 25])
     """
-    table = _encode(data, columns, counts, missing, weights, list(numbers))
-    if table.n_rows == 0:
-        raise ValueError("The table is empty: it has no row with an answer.")
+    table = _not_empty(_encode(data, columns, counts, missing, weights, list(numbers)))
+    check_missing([data], missing)
     return table
 
 
@@ -92,7 +88,8 @@ def encode_together(
     counted = [counts in column_names(data) for data in [target, *sources.values()]]
     if counts is not None and not any(counted):
         check_known([counts], column_names(target))
-    own = encode(target, counts=counts if counted[0] else None, missing=missing)
+    check_missing([target, *sources.values()], missing)
+    own = _not_empty(_encode(target, None, counts if counted[0] else None, missing))
     labels = dict(zip(own.names, own.labels, strict=True))
     tables = {}
     for (key, source), has_counts in zip(sources.items(), counted[1:], strict=True):
@@ -102,6 +99,8 @@ def encode_together(
                 table = table.select(
                     name for name, k in zip(table.names, table.sizes, strict=True) if k
                 )
+            pairs = zip(table.names, table.labels, strict=True)
+            table = replace(table, labels=tuple(_as_in(labels.get(x, ()), v) for x, v in pairs))
             for name, theirs in zip(table.names, table.labels, strict=True):
                 if name in labels:
                     labels[name] = _union(name, labels[name], theirs)
@@ -139,10 +138,11 @@ def code_rows(
     _check_columns(list(names), list(frame.columns))
     coded = np.empty((len(frame), len(names)), dtype=np.int16)
     for j, (name, known) in enumerate(zip(names, labels, strict=True)):
-        if known and isinstance(known[0], Range):
+        if known and isinstance(known[0], Range) and not _holds_ranges(frame[name]):
             coded[:, j] = code_numbers(read_numbers(frame[name], missing), known)
             continue
         codes, found = code_column(name, frame[name], missing)
+        found = _as_in(known, found)
         unknown = [label for label in found if label not in known]
         if unknown:
             raise ValueError(
@@ -151,6 +151,31 @@ def code_rows(
             )
         coded[:, j] = recode(codes, found, known)
     return coded
+
+
+def check_missing(tables: Sequence[Data], missing: Missing) -> None:
+    """Refuse a declaration by column that fits no table, and warn of one that finds nothing."""
+    if frames := [_frame(data) for data in tables if not isinstance(data, Table)]:
+        present = [name for data in tables for name in column_names(data)]
+        if isinstance(missing, Mapping) and not set(missing) & set(present):
+            check_known(missing, column_names(tables[0]))
+        warn_of_unmatched(frames, missing)
+
+
+def _not_empty(table: Table) -> Table:
+    if table.n_rows == 0:
+        raise ValueError("The table is empty: it has no row with an answer.")
+    return table
+
+
+def _as_in(known: Sequence[Hashable], labels: Sequence[Hashable]) -> tuple[Hashable, ...]:
+    """The labels, each written as ``known`` writes that answer."""
+    written = {meaning(label): label for label in known}
+    return tuple(written.get(meaning(label), label) for label in labels)
+
+
+def _holds_ranges(values: pd.Series) -> bool:
+    return any(isinstance(v, Range) for v in getattr(values.dtype, "categories", ()))
 
 
 def _encode(
@@ -173,8 +198,6 @@ def _encode(
         return data if columns is None else data.select(wanted)
 
     frame = _frame(data)
-    if isinstance(missing, Mapping) and columns is None and not set(missing) & set(present):
-        check_known(missing, present)
     for name, role in roles.items():
         if name in wanted:
             raise ValueError(f"Column {name!r} holds the {role}, so it cannot be a variable.")
@@ -187,26 +210,30 @@ def _encode(
         frame, people, each = frame[used], people[used], each[used]
 
     names, labels = ordered(wanted), []
-    written: list[tuple[Hashable, ...]] = []
+    gaps: dict[Name, list[Hashable]] = {}
     codes = np.empty((len(frame), len(names)), dtype=np.int16, order="F")
     answers_any = np.zeros(len(frame), dtype=bool)
     for j, name in enumerate(names):
         found: tuple[Hashable, ...]
-        if name in numbers and is_measurement(frame[name], missing):
-            values = read_numbers(frame[name], missing)
+        column = frame[name]
+        if name in numbers and is_measurement(column, missing):
+            values = read_numbers(column, missing)
             found = ranges(values, people * each)
             codes[:, j] = code_numbers(values, found)
-            written.append(tuple(map(plain_label, np.unique(values[codes[:, j] >= 0]))))
+            written = tuple(map(plain_label, np.unique(values[codes[:, j] >= 0])))
         else:
-            codes[:, j], found = code_column(name, frame[name], missing)
+            codes[:, j], found = code_column(name, column, missing)
             answered = codes[:, j] >= 0
             if counts is None and str(name).casefold() in COUNT_NAMES:
                 _warn_of_tally(frame[list(names)], name)
-            check_categorical(name, found, int(answered.sum()), int(people[answered].sum()))
-            written.append(found)
+            written = () if _holds_ranges(column) else found
+            check_categorical(name, written, int(answered.sum()), int(people[answered].sum()))
+            if not getattr(column.dtype, "ordered", False):  # those labels were not typed
+                _warn_of_typos(name, found, np.bincount(codes[answered, j], people[answered]))
+        gaps[name] = looks_missing(written, value_labels(column))
         labels.append(found)
         answers_any |= codes[:, j] >= 0
-    _warn_of_undeclared_gaps(names, written)
+    _warn_of_undeclared_gaps(gaps)
     if len(names) < len(present) - len(roles):
         # A person who answered only other columns is a row with missing answers, not a blank.
         others = frame.loc[~answers_any, ~frame.columns.isin([*names, *roles])]
@@ -249,7 +276,8 @@ def _frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(data)
     raise ValueError(
         f"Expected a DataFrame or a 2-D array with one column per variable, but got a "
-        f"{np.ndim(data)}-D {type(data).__name__}. Read a file with pandas.read_csv first."
+        f"{np.ndim(data)}-D {type(data).__name__}. Read a file first, with lcd.read or "
+        "pandas.read_csv."
     )
 
 
@@ -274,14 +302,22 @@ def _check_columns(wanted: list[Name], present: list[Name]) -> None:
         raise ValueError(f"Column {listing(repeated)} is listed twice. Name each column once.")
 
 
-def _warn_of_undeclared_gaps(names: Sequence[Name], labels: list[tuple[Hashable, ...]]) -> None:
-    suspects = dict(zip(names, map(looks_missing, labels), strict=True))
+def _warn_of_undeclared_gaps(suspects: Mapping[Name, list[Hashable]]) -> None:
     found = ordered({label for its_own in suspects.values() for label in its_own})
     if found:
-        where = listing([name for name in names if suspects[name]], 3)
+        where = listing([name for name in suspects if suspects[name]], 3)
         warn(
             f"Taking {listing(found)} as a real answer in {where}. "
             f"If it means no answer, declare it as missing."
+        )
+
+
+def _warn_of_typos(name: Name, labels: tuple[Hashable, ...], counts: np.ndarray) -> None:
+    if typos := likely_typos(labels, counts.tolist()):
+        pairs = ", ".join(f"{rare!r} beside {common!r}" for rare, common in typos[:3])
+        warn(
+            f"Column {name!r} has a rare {pairs}, and each is taken as its own answer. "
+            f"If it is a typo, correct it."
         )
 
 

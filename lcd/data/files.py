@@ -1,146 +1,177 @@
-"""Reading a saved table for the command line. pandas parses; we check that it is one table."""
+"""A saved table as a DataFrame, whatever its format."""
 
-import csv
-from itertools import islice
+from __future__ import annotations
+
+import os
+from collections import Counter
 from pathlib import Path
-from statistics import median
+from typing import Any
 
 import pandas as pd
 
-from lcd.data.column import as_number
-from lcd.data.warning import warn
+from lcd.data import cells
+from lcd.data.column import MANY_NUMBERS
+from lcd.data.labels import meaning, plain_label, spelling, tidy
+from lcd.names import ordered
+from lcd.options import check_whole
 
-SEPARATORS = (",", ";", "\t", "|")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+LABELLED = {".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por", ".dta": "read_dta"}
+PARQUET = (".parquet", ".pq")
 
 
-def read_table(
-    path: Path,
+def read(
+    path: str | os.PathLike,
     *,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
     skip_rows: int = 0,
 ) -> pd.DataFrame:
-    """The file's table, indexed by line number. Only an empty cell is a missing answer."""
-    if path.suffix.lower() in WORKBOOKS:
-        cells = _read_sheet(path, sheet).iloc[skip_rows:]
+    """Read a survey file, with its value labels and question texts.
+
+    Parameters
+    ----------
+    path
+        Its ending gives the format: SPSS (``.sav``, ``.zsav``, ``.por``), Stata (``.dta``),
+        Parquet (``.parquet``) or Excel (``.xlsx``). Any other file is text, which may be
+        compressed (``.gz``, ``.bz2``, ``.xz``, ``.zip``). Text and Excel may be Qualtrics's.
+    encoding
+        By default, UTF-8 for text, and what an SPSS or Stata file states. It is never guessed.
+    separator
+        By default, whichever of comma, semicolon, tab and ``|`` splits the lines evenly.
+    sheet
+        Needed if a workbook has several sheets with data.
+    skip_rows
+        How many lines to ignore at the top of a text file or a sheet.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns have their short names. One with value labels is an ordered categorical, in
+        the order of its codes. An empty cell is NaN, and so is a code that the file declares as
+        missing. ``attrs["questions"]``, ``attrs["labels"]`` and ``attrs["missing"]`` hold, by
+        column, the question's text, each code's label, and the declared codes that occurred.
+        Results show the questions of the table that they were fitted to.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "pets.csv").write_text("pet;number\\nNone;0\\ncat ;2\\n")
+    ...     read(Path(folder, "pets.csv")).values.tolist()
+    [['None', 0], ['cat', 2]]
+    """
+    check_whole("skip_rows", skip_rows, 0)
+    try:
+        table = read_table(Path(path), encoding, separator, sheet, skip_rows)
+        cells.check_no_stray_line(table)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return table.reset_index(drop=True) if table.index.name == cells.LINE else table
+
+
+def read_table(
+    path: Path, encoding: str | None, separator: str | None, sheet: str | None, skip_rows: int
+) -> pd.DataFrame:
+    """The same before the search for stray lines. Text and sheets are indexed by line."""
+    path, ending = path.expanduser(), path.suffix.lower()
+    path.open("rb").close()  # so that a lost file gets the usual error, in every format
+    try:
+        if ending in LABELLED:
+            import pyreadstat
+
+            options: dict[str, Any] = {"encoding": encoding, "user_missing": True}
+            found = getattr(pyreadstat, LABELLED[ending])(
+                str(path), **({} if ending == ".por" else options)
+            )
+        elif ending in PARQUET:
+            found = pd.read_parquet(path)
+        elif ending in WORKBOOKS:
+            found = pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False)
+        else:
+            found = _text(path, encoding)
+    except UnicodeError:
+        raise ValueError(_not_text(encoding)) from None
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise ValueError(_unreadable(ending, error)) from None
+    if ending in LABELLED:
+        return _labelled(*found)
+    if ending in PARQUET:
+        return found
+    if ending in WORKBOOKS:
+        return cells.to_table(cells.of_sheet(found, sheet, skip_rows))
+    return cells.to_table(cells.of_text(found, separator, skip_rows))
+
+
+def _text(path: Path, encoding: str | None) -> str:
+    from pandas.io.common import get_handle
+
+    with get_handle(path, "r", encoding=encoding or "utf-8", compression="infer") as file:
+        text = file.handle.read()
+    if "\0" in text:
+        raise UnicodeError
+    return text.removeprefix("\ufeff")
+
+
+def _not_text(encoding: str | None) -> str:
+    if encoding is None:
+        advice = "encoding=cp1252 is usual for Excel's CSV, and encoding=utf-16 for its Unicode"
+        advice = f"Give its encoding: {advice} text and Qualtrics's TSV."
     else:
-        cells = _read_text(path, encoding, separator, skip_rows)
-    cells.index += 1
-    # An absent cell (of a short line) is NaN, and an empty one is "".
-    filled = cells.apply(lambda column: column.str.strip().fillna("") != "").astype(bool)
-    cells, filled = (part.loc[filled.any(axis=1)] for part in (cells, filled))
-    if len(cells) < 2:
-        raise ValueError("The table is empty: it needs a header and some rows.")
-    top = _header_line(cells, filled)
-    header, body, filled = cells.loc[top], cells.loc[top + 1 :], filled.loc[top:]
-    used = filled.any()
-    # A line may stop short of separators that trail the header, but not of a named column.
-    short = body.loc[:, filled.loc[top]].isna().any(axis=1)
-    ragged = short | filled.loc[top + 1 :, header.isna()].any(axis=1)
-    if ragged.any():
-        line = ragged.idxmax()
-        raise ValueError(
-            f"Line {line} has {body.loc[line].count()} cells, but the header on line {top} has "
-            f"{header.count()}. Mend or delete the line; if a title comes first, or the "
-            f"separator is wrong, use --skip-rows or --separator."
+        advice = "Give another encoding=NAME, or save it again as UTF-8."
+    return (
+        f"This is not {encoding or 'UTF-8'} text. {advice} If it is not text at all, its name "
+        "must end as its format does: .sav, .dta, .parquet, .xlsx or .gz."
+    )
+
+
+def _unreadable(ending: str, error: Exception) -> str:
+    if ending in WORKBOOKS:
+        return (
+            "This workbook cannot be read. It may be damaged, or in an old format: save it "
+            "again as .xlsx or CSV. If it is really text, rename it to end in .csv."
         )
-    names = [name.strip() or f"Unnamed: {j}" for j, name in header[used].items()]
-    table = body.loc[:, used].apply(_whole_numbers).set_axis(names, axis=1)
-    repeated = body.loc[:, used].eq(header[used]).any()
-    if repeated.all():
-        raise ValueError(
-            f"The names on line {top} recur below it as answers. Give the table one header "
-            f"line, above all its rows."
+    return f"This cannot be read as a {ending or 'text'} file: {str(error).rstrip('.')}."
+
+
+def _labelled(table: pd.DataFrame, meta: Any) -> pd.DataFrame:
+    """Apply an SPSS or Stata file's dictionary to its codes."""
+    columns, labels, missing = {}, {}, {}
+    for name, values in table.items():
+        spans, letters = (
+            meta.missing_ranges.get(name, []),
+            meta.missing_user_values.get(name, []),
         )
+        named = {plain_label(k): v for k, v in meta.variable_value_labels.get(name, {}).items()}
+        seen = {plain_label(code) for code in values.dropna().unique()}
+        gaps = {
+            code
+            for code in {*seen, *named}
+            if code in letters or code == "" or any(s["lo"] <= code <= s["hi"] for s in spans)
+        }
+        if gaps & seen - {""}:
+            missing[name] = list(ordered(gaps & seen - {""}))
+        columns[name] = values.mask(values.isin(gaps)).infer_objects()
+        if named:
+            labels[name] = _distinct(named, seen)
+        # A measurement stays numbers, though a few of its values may have labels.
+        if named.keys() - gaps and len(seen - gaps - named.keys()) <= MANY_NUMBERS:
+            words = {x: labels[name].get(x, str(x)) for x in ordered({*seen, *named} - gaps)}
+            if (seen - gaps) & named.keys():
+                kind = pd.CategoricalDtype(list(words.values()), ordered=True)
+                columns[name] = columns[name].map(words).astype(kind)
+    table = pd.DataFrame(columns)
+    questions = {x: tidy(text) for x, text in meta.column_names_to_labels.items() if text}
+    table.attrs = {"questions": questions, "labels": labels, "missing": missing}
     return table
 
 
-def check_no_stray_line(table: pd.DataFrame) -> None:
-    """Refuse a line that shares no answer with another: a second header, a total or a note."""
-    if len(table) < 30 or table.shape[1] < 2 or not table.columns.is_unique:
-        return
-    times = table.apply(lambda column: column.map(column.value_counts())).astype(float)
-    lone = (times == 1) & (table.nunique() <= len(table) / 5)
-    stray = lone.sum(axis=1) == table.count(axis=1)
-    at_the_edge = table.index.isin([table.index[0], *table.index[-3:]])
-    stray &= (lone.sum(axis=1) >= 3) | (at_the_edge & lone.any(axis=1))
-    if stray.any():
-        line = stray.idxmax()
-        raise ValueError(
-            f"Line {line} ({table.loc[line].dropna().iloc[0]!r}, ...) shares no answer with "
-            f"any other, so it looks like a second header, a total or a note. Delete it."
-        )
-
-
-def _read_text(path: Path, encoding: str, separator: str | None, skip: int) -> pd.DataFrame:
-    with path.open(encoding=encoding, newline="") as file:
-        lines = list(islice(file, skip, skip + 200))
-    # pandas would pick the separator from the first line, which may be a title.
-    widths = {
-        mark: [len(row) for row in csv.reader(lines, delimiter=mark) if row] or [1]
-        for mark in ([separator] if separator else SEPARATORS)
+def _distinct(named: dict[Any, str], seen: set[Any]) -> dict[Any, str]:
+    """Each code's label, with the code added if another code would have the same."""
+    words = {code: tidy(text) or str(code) for code, text in named.items()}
+    uses = Counter(map(spelling, [*words.values(), *(seen - named.keys())]))
+    return {
+        code: text if uses[spelling(text)] == 1 or meaning(text) == code else f"{text} ({code})"
+        for code, text in words.items()
     }
-    separator = max(
-        widths, key=lambda mark: (min(median(widths[mark]), 2), _even(widths[mark]))
-    )
-    cells = pd.read_csv(
-        path,
-        sep=separator,
-        encoding=encoding,
-        names=range(max(widths[separator])),
-        skiprows=skip,
-        dtype=str,
-        keep_default_na=False,  # "None" and "NA" can be answers
-        skip_blank_lines=False,  # so that messages can give line numbers
-        skipinitialspace=True,
-        engine="python",  # the other engine pads a short line in silence
-    )
-    cells.index += skip
-    return cells
-
-
-def _even(widths: list[int]) -> tuple[float, int]:
-    """How many lines have the commonest number of cells, and that number."""
-    usual = max(set(widths), key=widths.count)
-    return round(widths.count(usual) / len(widths), 1), usual
-
-
-def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
-    from zipfile import BadZipFile
-
-    try:
-        sheets = pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False)
-    except (BadZipFile, ImportError, KeyError):
-        raise ValueError("This workbook cannot be read. Save it as .xlsx or as CSV.") from None
-    filled = [name for name, cells in sheets.items() if cells.size] or list(sheets)
-    if sheet not in sheets and (sheet is not None or len(filled) > 1):
-        raise ValueError(f"Choose a sheet with --sheet: the workbook has {filled}.")
-    return sheets[sheet or filled[0]].fillna("")
-
-
-def _header_line(cells: pd.DataFrame, filled: pd.DataFrame) -> int:
-    """Skip a title: lines at the top that fill one cell, or under half of the columns."""
-    taken = filled.sum(axis=1)
-    width = taken.quantile(0.9, interpolation="nearest")
-    narrow = (2 * taken < width) | ((taken == 1) & (width > 1))
-    top = int(narrow.idxmin())
-    if top != cells.index[0]:
-        title = cells.iloc[0][filled.iloc[0]].iloc[0]
-        warn(f"Taking line {top} as the header, and what is above it ({title!r}) as a title.")
-    return top
-
-
-def _whole_numbers(column: pd.Series) -> pd.Series:
-    """Read "2" and "2.0" as the number 2, and a blank as missing. Other text stays as it is."""
-
-    def value(text: str) -> object:
-        number = as_number(text)
-        if number is not None and number.is_integer() and abs(number) < 2**53:
-            return int(number)
-        return text if text.strip() else None
-
-    codes, texts = pd.factorize(column.fillna(""))
-    values = pd.Series([value(text) for text in texts], dtype=object)
-    return values.take(codes).set_axis(column.index)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lcd.data.column import MANY_NUMBERS, Missing, as_number, missing_spellings, spelling
+from lcd.data.column import MANY_NUMBERS
+from lcd.data.labels import as_number, spelling
+from lcd.data.missing import Missing, missing_spellings
 from lcd.names import Name, listing
 
 N_RANGES = 20  # they keep 99% of a normal number's variance, and include its quartiles
@@ -32,6 +34,17 @@ class Range:
     @property
     def _ends(self) -> tuple[float, float]:
         return self.low, self.high
+
+
+@dataclass(frozen=True, repr=False)
+class Bin(Range):
+    """A range that the user asked for. It runs from ``low`` to just under ``high``."""
+
+    def __repr__(self) -> str:
+        low, high = (np.format_float_positional(x, trim="-") for x in self._ends)
+        if self.low == -np.inf:
+            return f"under {high}"
+        return f"{low} or more" if self.high == np.inf else f"{low} to under {high}"
 
 
 def read_counts(frame: pd.DataFrame, counts: Name) -> np.ndarray:
@@ -68,7 +81,7 @@ def read_weights(values: pd.Series, blank: np.ndarray) -> np.ndarray:
 
 def is_measurement(values: pd.Series, missing: Missing) -> bool:
     """Whether a column has too many different numbers to take each as a category."""
-    absent = missing_spellings(values.name, missing)
+    absent = missing_spellings(values, missing)
     labels = [v for v in values.dropna().map(str).unique() if spelling(v) not in absent]
     return sum(as_number(v.replace(",", "", 1)) is not None for v in labels) > MANY_NUMBERS
 
@@ -76,7 +89,7 @@ def is_measurement(values: pd.Series, missing: Missing) -> bool:
 def read_numbers(values: pd.Series, missing: Missing) -> np.ndarray:
     """The numbers that a column holds or spells, with NaN for no answer."""
     codes, distinct = pd.factorize(values)
-    absent = missing_spellings(values.name, missing)
+    absent = missing_spellings(values, missing)
     given = pd.Series([v for v in distinct if spelling(v) not in absent], dtype=object)
     text = given.map(str).str.strip()
     # A comma is a decimal mark if some number shows that it cannot mark thousands.
@@ -103,6 +116,26 @@ def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:
         median = np.interp(np.average(middles[own], weights=shares[own]), middles, values)
         found.append(Range(float(values[own][0]), float(values[own][-1]), float(median)))
     return tuple(found)
+
+
+def bins(
+    numbers: np.ndarray, cuts: int | Sequence[float], people: np.ndarray
+) -> tuple[Bin, ...]:
+    """The bins between these cuts, or so many bins with about equal shares of the rows."""
+    known = ~np.isnan(numbers)
+    values, place = np.unique(numbers[known], return_inverse=True)
+    up_to = np.bincount(place, people[known]).cumsum()
+    if isinstance(cuts, int):
+        shares = np.arange(1, cuts if len(values) > 1 else 0) / cuts
+        cuts = [values[1 + np.abs(up_to[:-1] / up_to[-1] - x).argmin()] for x in shares]
+    ends = [-np.inf, *sorted(set(map(float, cuts))), np.inf]
+    parts = np.split(
+        np.sort(numbers[known]), np.searchsorted(np.sort(numbers[known]), ends[1:-1])
+    )
+    return tuple(
+        Bin(low, high, float(np.median(part) if len(part) else np.clip(0, low, high)))
+        for low, high, part in zip(ends, ends[1:], parts, strict=False)
+    )
 
 
 def code_numbers(numbers: np.ndarray, labels: Sequence[Hashable]) -> np.ndarray:

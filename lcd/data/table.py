@@ -14,6 +14,7 @@ from lcd.data.warning import warn
 from lcd.names import Name, listing, ordered
 
 MAX_CELLS = 10_000_000
+MANY_LOST = 0.05  # of the rows: past that, a warning says how to keep them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,12 +103,14 @@ class Table:
         labels = [self.labels[j] for j in where]
         return Table.from_codes(names, labels, self.codes[:, where], *self._sums())
 
-    def complete(self, *, keep_labels: bool = False) -> Table:
+    def complete(self, *, keep_labels: bool = False, remedy: str = "") -> Table:
         """The rows with no missing answer, with a warning if that loses any.
 
         Categories that only the lost rows had are forgotten, unless ``keep_labels`` is set
-        (tables that share one coding need that).
+        (tables that share one coding need that). A column that never varies costs no rows.
         """
+        if (settled := self.settled()) is not self:
+            return settled.complete(keep_labels=keep_labels, remedy=remedy)
         absent = self.codes < 0
         keep = absent.sum(axis=1) == 0
         if keep.all():
@@ -117,13 +120,31 @@ class Table:
         if not keep.any():
             raise ValueError(
                 f"No row answers every column, and this method needs complete rows. "
-                f"Drop the columns with the most missing answers: {worst}."
+                f"Drop the columns with the most missing answers: {worst}.{remedy}"
             )
+        many = self._heads[keep].sum() < (1 - MANY_LOST) * self.n_rows
         warn(
             f"Using the {self._heads[keep].sum():,} complete rows of {self.n_rows:,}. "
-            f"The columns with the most missing answers: {worst}."
+            f"The columns with the most missing answers: {worst}.{remedy * int(many)}"
         )
         return self.rows(keep) if keep_labels else self.rows(keep).trimmed()
+
+    def settled(self) -> Table:
+        """Without the empty columns, and with no gaps in those that have only one answer."""
+        gapped = (self.codes < 0).any(axis=0)
+        if empty := [x for x, k in zip(self.names, self.sizes, strict=True) if not k]:
+            warn(f"Setting aside {listing(empty)}, which nobody answered.")
+            return self.select(set(self.names) - set(empty)).settled()
+        if not (constant := gapped & (np.array(self.sizes) == 1)).any():
+            return self
+        if constant.sum() > 1:
+            warn(
+                f"Columns {listing(self.names[j] for j in np.flatnonzero(constant))} each have "
+                "one answer and blanks, so they say nothing. If they are tick boxes, fill the "
+                "blanks with a label such as 'no'."
+            )
+        codes = np.where(constant, 0, self.codes).astype(self.codes.dtype)
+        return Table.from_codes(self.names, self.labels, codes, *self._sums())
 
     def trimmed(self) -> Table:
         """The same rows, without the categories that none of them has."""
@@ -135,10 +156,14 @@ class Table:
 
     def relabelled(self, labels: Sequence[tuple[Hashable, ...]]) -> Table:
         """The same answers, coded by their positions in other lists of labels."""
+        return Table.from_codes(self.names, labels, self.recoded(labels), *self._sums())
+
+    def recoded(self, labels: Sequence[tuple[Hashable, ...]]) -> np.ndarray:
+        """Those codes alone, with the rows in this table's order."""
         codes = np.empty_like(self.codes, order="F")
         for j, new in enumerate(labels):
             codes[:, j] = recode(self.codes[:, j], self.labels[j], new)
-        return Table.from_codes(self.names, labels, codes, *self._sums())
+        return codes
 
     def contingency(self, columns: Sequence[Name]) -> np.ndarray:
         """Counts with one axis per column, in the order given, of the rows that answer all."""
@@ -196,8 +221,25 @@ class Table:
             }
         )
 
+    def check_rows(self) -> None:
+        """Refuse to go on if the rows were not kept."""
+
     def __repr__(self) -> str:
         return f"Table({self.n_rows:,} rows; columns {listing(self.names)})"
+
+
+class Outline(Table):
+    """What a saved result keeps of a table: its columns, their labels, and its size."""
+
+    def check_rows(self) -> None:
+        raise ValueError(
+            "This needs the rows of the fit, and a saved result has none. Fit it again."
+        )
+
+    def __getattr__(self, name: str) -> None:
+        if name in ("codes", "counts"):
+            self.check_rows()
+        raise AttributeError(name)
 
 
 def recode(codes: np.ndarray, old: Sequence[Hashable], new: Sequence[Hashable]) -> np.ndarray:

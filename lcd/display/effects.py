@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lcd.display.results import figure
-from lcd.display.style import COLOURS, plain
+from lcd.display.style import COLOURS
+from lcd.display.text import plain, short
 from lcd.latent import Effect
 
 MOST_ACROSS = 4  # panels
@@ -63,6 +64,10 @@ def draw_effect(effect: Effect) -> Figure:
         ax.set_axis_off()
     for ax in axes[:, 0]:
         ax.set_ylabel("chance")
+    asked = [x for x in (effect.cause, effect.outcome) if x in effect._record.questions]
+    if asked:
+        lines = [plain(short(effect._record.label(x), int(13 * size[0]))) for x in asked]
+        drawn.suptitle("\n".join(lines), size=9)
     drawn.legend(
         *axes[0, 0].get_legend_handles_labels(),
         loc="outside lower center",

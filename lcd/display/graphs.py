@@ -14,7 +14,8 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from lcd.display.layout import Positions, Sizes, around_latents, layered
-from lcd.display.style import COLOURS, plain
+from lcd.display.style import COLOURS
+from lcd.display.text import families, plain, short
 from lcd.graphs import Graph
 from lcd.graphs.graph import Edge
 from lcd.names import Name
@@ -38,6 +39,7 @@ def draw_graph(
     hollow: Iterable[Edge] = (),
     unknown: Iterable[Edge] = (),
     links: Iterable[Sequence[Name]] = (),
+    questions: Mapping[Any, str] | None = None,
 ) -> Axes:
     """Draw a graph, on a new figure of the size that it needs unless ``ax`` is given.
 
@@ -61,18 +63,21 @@ def draw_graph(
         Pairs with no edge, to join by a grey dotted line.
     links
         Pairs of the clusters' columns, to join by a green arc.
+    questions
+        A text to show after some nodes' names.
     """
     clusters, highlight, shaded = clusters or {}, list(highlight), set(shaded)
-    hidden = {*latents, *clusters}
+    hidden, questions = {*graph._hidden(latents), *clusters}, questions or {}
     measured = [(latent, column) for latent in clusters for column in clusters[latent]]
     whole = Graph(
         [*graph.nodes, *clusters], [*graph.directed_edges, *measured], graph.undirected_edges
     )
-    wrap = 44 if clusters else 16
-    texts = {
-        v: _wrapped(str(v), 14 if v in hidden else 16 if v in graph.nodes else wrap)
-        for v in whole.nodes
-    }
+    texts = {}
+    for v in whole.nodes:
+        wrap = 14 if v in hidden else (22 if v in questions else 16) if v in graph.nodes else 44
+        texts[v] = _wrapped(
+            f"{v}: {short(questions[v], 100)}" if v in questions else str(v), wrap
+        )
     sizes = {v: _size(texts[v], v in hidden) for v in whole.nodes}
     # Beside clusters, the graph's other nodes are observed causes and outcomes.
     causal = hidden | ({*graph.nodes} - {x for _, x in measured} if clusters else set())
@@ -101,6 +106,7 @@ def draw_graph(
             "linewidth": 1.6 if picked or node in causal else 0.9,
         }
         font: dict[str, Any] = {"size": FONT_SIZE * scale, "color": COLOURS.black}
+        font["family"] = families(texts[node])
         boxes[node] = ax.text(
             *at[node], plain(texts[node]), ha="center", va="center", bbox=box, **font
         )
@@ -108,6 +114,7 @@ def draw_graph(
     colours = {frozenset(edge): colour for edge, colour in (edge_colours or {}).items()}
     colours |= {frozenset(e): COLOURS.orange for e in highlight if isinstance(e, tuple)}
     labels = {frozenset(edge): label for edge, label in (edge_labels or {}).items()}
+    curves = {}
     for a, b in unknown + whole.directed_edges + whole.undirected_edges:
         pair, measures = frozenset((a, b)), a in hidden and b not in causal
         usual = COLOURS.grey if measures else COLOURS.blue if a in causal else COLOURS.black
@@ -132,11 +139,31 @@ def draw_graph(
         if (a, b) in hollow:
             edge.set(facecolor="white", mutation_scale=17 * scale)
         ax.add_artist(edge).set(in_layout=False, clip_on=False)
-        if pair in labels:
-            x, y = _curve(at[a], at[b], bend, np.array([0.5]))[0]
-            paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            ax.text(x, y, plain(labels[pair]), ha="center", va="center", size=8, bbox=paper)
+        curves[pair] = _curve(at[a], at[b], bend, np.linspace(0, 1, 41))
+    paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    for pair, (x, y) in _label_spots(labels, curves, at, sizes).items():
+        ax.text(x, y, plain(labels[pair]), ha="center", va="center", size=8, bbox=paper)
     return ax
+
+
+def _label_spots(
+    labels: Mapping[Any, Any], curves: Mapping[Any, np.ndarray], at: Positions, sizes: Sizes
+) -> dict[Any, np.ndarray]:
+    """For each label, the point of its edge that is clearest of nodes, labels and edges."""
+    taken, spots = [(*at[v], *sizes[v]) for v in at], {}
+    for pair in sorted(
+        labels.keys() & curves,
+        key=lambda e: (np.ptp(curves[e], 0).sum(), str(sorted(map(str, e)))),
+    ):
+        own, size = curves[pair][:, None], np.array([0.07 * len(str(labels[pair])) + 0.08, 0.2])
+        boxes = np.array(taken)
+        covered = ((boxes[:, 2:] + size) / 2 - np.abs(own - boxes[:, :2])).min(axis=2).clip(0)
+        others = np.array([x for edge, x in curves.items() if edge != pair]).reshape(-1, 2)
+        crossed = (np.abs(own - others) < size / 2).all(axis=2).any(axis=1)
+        cost = 100 * covered.sum(axis=1) + crossed + np.abs(np.linspace(-1, 1, len(own)))
+        spots[pair] = curves[pair][cost.argmin()]
+        taken.append((*spots[pair], *size))
+    return spots
 
 
 class _Edge(FancyArrowPatch):
@@ -176,7 +203,7 @@ def _wrapped(text: str, width: int) -> str:
 
 def _size(text: str, round_: bool) -> tuple[float, float]:
     """A label's width and height in inches, with its box."""
-    font, lines = FontProperties(size=FONT_SIZE), text.split("\n")
+    font, lines = FontProperties(families(text), size=FONT_SIZE), plain(text).split("\n")
     measure = text_to_path.get_text_width_height_descent
     width = max(measure(line, font, False)[0] for line in lines) / 72 + 0.11
     height = 0.17 * len(lines) + 0.08
@@ -270,4 +297,6 @@ def _bend(a: Name, b: Name, at: Positions, sizes: Sizes) -> float:
         hits = (np.abs(points[:, None] - centres) < half).all(axis=2).any(axis=0).sum()
         return hits + 0.5 * ((points < low) | (points > high)).any()
 
+    if not cost(0.0):
+        return 0.0
     return min((0.0, 0.1, -0.1, 0.2, -0.2, 0.3, -0.3, 0.45, -0.45, 0.6, -0.6), key=cost)

@@ -6,7 +6,8 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 from lcd.display.results import figure
-from lcd.display.style import COLOURS, plain
+from lcd.display.style import COLOURS
+from lcd.display.text import plain
 from lcd.latent import GroupComparison
 
 _ACROSS = 3

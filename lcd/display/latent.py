@@ -13,8 +13,9 @@ from matplotlib.patches import Patch, Rectangle
 
 from lcd.display.graphs import draw_graph
 from lcd.display.results import figure, pictures
-from lcd.display.style import COLOURS, plain
+from lcd.display.style import COLOURS
 from lcd.display.tensors import draw_matrix
+from lcd.display.text import plain, short, with_fonts
 from lcd.latent import LatentModel, Stability
 from lcd.latent.constants import SURE
 from lcd.names import Name
@@ -34,7 +35,8 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
     if not chosen or not set(chosen) <= set(tables):
         raise ValueError(f"Choose one or more of the latents {list(tables)}.")
     heights = [0.22 * len(model.clusters[v]) + 1.15 for v in chosen]
-    longest = max(len(_short(x)) for v in chosen for x in model.clusters[v])
+    names = {x: short(model._record.label(x)) for v in chosen for x in model.clusters[v]}
+    longest = max(map(len, names.values()))
     most = max(3, *(model.n_states[v] for v in chosen))
     title = max(len(_state_title(model, v, 1, 0.5)) for v in chosen)
     panel = max(1.6 if most < 5 else 1.15, 0.07 * title + 0.1)
@@ -52,14 +54,14 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
             ax.set_title(_state_title(model, latent, state, share), size=9.5)
             ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
             ax.set(xlim=(0, 1), ylim=(len(columns) - 0.5, -0.5))
-        axes[0].set_yticks(range(len(columns)), [plain(_short(x)) for x in columns], size=9)
+        axes[0].set_yticks(range(len(columns)), [plain(names[x]) for x in columns], size=9)
         labels = {tuple(tables[latent].loc[column].index) for column in columns}
         keys = labels.pop() if len(labels) == 1 else ()
         if not 0 < len(keys) <= MOST_IN_LEGEND:
             keys = ("first category", "last category")
         row.legend(
             [Patch(color=colour) for colour in _shades(len(keys))],
-            [plain(_short(key)) + " " for key in keys],
+            [plain(short(key)) + " " for key in keys],
             loc="outside lower center",
             ncols=len(keys) if sum(len(str(key)) + 5 for key in keys) < 70 else 4,
             title="chance of each answer",
@@ -69,7 +71,7 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
             handlelength=1,
             columnspacing=1,
         )
-    return drawn
+    return with_fonts(drawn)
 
 
 def draw_associations(model: LatentModel, ax: Axes | None = None) -> Axes:
@@ -93,7 +95,7 @@ def draw_model(model: LatentModel) -> Figure:
         for style, rows in doubts.items()
     }
     pairs["hollow"] = [pair for pair in pairs["hollow"] if pair in arrows]
-    pairs["links"] = model.links
+    pairs |= {"links": model.links, "questions": model._record.questions}
     drawn = draw_graph(model.graph, clusters=model.clusters, **pairs).figure
     assert isinstance(drawn, Figure)
     keys = {
@@ -143,7 +145,7 @@ def _draw_blocks(
     limit: float | None,
     ax: Axes | None,
 ) -> Axes:
-    names = [_short(name) for name in values.index]
+    names = [short(name) for name in values.index]
     if ax is None:
         side = max(2.6, 0.16 * len(names)) + 0.065 * max(map(len, names)) + 0.5
         _, ax = plt.subplots(figsize=(side + 1, side), layout="constrained", facecolor="white")
@@ -165,9 +167,3 @@ def _state_title(model: LatentModel, latent: Name, state: Any, share: float) -> 
 
 def _shades(number: int) -> np.ndarray:
     return plt.colormaps["cividis"](np.linspace(0.05, 0.95, number))
-
-
-def _short(name: object) -> str:
-    """Long questions often differ only at one end, so the middle goes."""
-    text = str(name)
-    return text if len(text) <= 44 else f"{text[:21]}…{text[-22:]}"

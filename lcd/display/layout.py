@@ -14,6 +14,8 @@ Positions = dict[Name, tuple[float, float]]
 Sizes = Mapping[Name, tuple[float, float]]
 Clusters = Mapping[Name, Sequence[Name]]
 
+TALLEST = 14  # layers on a page
+
 
 def layered(graph: Graph, sizes: Sizes) -> Positions:
     """Causes above their effects, each node near the nodes that it is joined to."""
@@ -30,11 +32,23 @@ def layered(graph: Graph, sizes: Sizes) -> Positions:
             pull = {v: float(np.mean([x[u] for u in around[v]] or [0])) for v in layer}
             layer.sort(key=pull.__getitem__)
             x |= _spread(layer, [pull[v] for v in layer], sizes)
-    step = max(height for _, height in sizes.values()) + 0.45 + 0.005 * len(sizes)
+    step = max(height for _, height in sizes.values()) + 0.45 + 0.005 * min(len(sizes), 50)
     y = {v: -step * depth for depth, layer in enumerate(layers) for v in layer}
     at = np.array([(x[v], y[v]) for v in graph.nodes])
-    at = untangle(graph, at, np.array([sizes[v] for v in graph.nodes]), step)
+    size = np.array([sizes[v] for v in graph.nodes])
+    at = _folded(untangle(graph, at, size, step), size, step)
     return dict(zip(graph.nodes, map(tuple, at), strict=True))
+
+
+def _folded(at: np.ndarray, size: np.ndarray, step: float) -> np.ndarray:
+    """A drawing that is long and thin, wound down and up again like a snake."""
+    depth = np.round(-at[:, 1] / step).astype(int)
+    width = np.ptp(at[:, 0]) + size[:, 0].max() + 0.5
+    folds = int(math.sqrt(depth.max() * step / width))
+    if depth.max() < TALLEST or folds < 2:
+        return at
+    fold, level = np.divmod(depth, layers := depth.max() // folds + 1)
+    return np.c_[at[:, 0] + fold * width, -step * np.where(fold % 2, layers - 1 - level, level)]
 
 
 def _layers(graph: Graph, around: Mapping[Name, list[Name]]) -> list[list[Name]]:

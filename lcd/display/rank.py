@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from lcd.display.results import figure
 from lcd.display.tensors import draw_matrix
+from lcd.display.text import short
 from lcd.latent import RankTestResult
 
 
@@ -14,7 +15,7 @@ def draw_classes(result: RankTestResult) -> Figure:
     """Show P(X | L): a row for each category of each column, and a column for each state."""
     weights, factors = result.decomposition
     rows = [
-        f"{column}: {label}"
+        f"{short(result._record.label(column))}: {short(label)}"
         for column, labels in zip(result.columns, result.labels, strict=True)
         for label in labels
     ]

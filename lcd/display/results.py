@@ -16,7 +16,8 @@ from lcd.graphs import Graph
 def figure(result: Any) -> Figure:
     """The result's graph, with its clusters if it has any."""
     graph = result if isinstance(result, Graph) else getattr(result, "graph", Graph())
-    drawn = draw_graph(graph, clusters=getattr(result, "clusters", None)).figure
+    clusters, asked = getattr(result, "clusters", None), result._record.questions
+    drawn = draw_graph(graph, clusters=clusters, questions=asked).figure
     assert isinstance(drawn, Figure)
     return drawn
 

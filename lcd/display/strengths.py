@@ -12,6 +12,8 @@ def draw_strengths(result: GESResult) -> Figure:
     """Label each edge with the share of resamples in which its ends are joined."""
     rows = () if result.strengths is None else result.strengths.itertuples()
     labels = {(row.source, row.target): f"{row.strength:.2f}" for row in rows if row.in_graph}
-    drawn = draw_graph(result.graph, edge_labels=labels).figure
+    drawn = draw_graph(
+        result.graph, edge_labels=labels, questions=result._record.questions
+    ).figure
     assert isinstance(drawn, Figure)
     return drawn

@@ -9,6 +9,8 @@ import matplotlib.pyplot as plt
 from cycler import cycler
 from matplotlib.figure import Figure
 
+from lcd.display.text import with_fonts
+
 
 class Colours(NamedTuple):
     """Okabe and Ito's colour-blind safe palette, by name or by position."""
@@ -49,15 +51,12 @@ def use_style() -> None:
     plt.rcParams.update(STYLE)
 
 
-def plain(text: object) -> str:
-    """A user's text, escaped so that matplotlib does not read ``$...$`` as mathematics."""
-    return str(text).replace("$", r"\$")
-
-
 def png(figure: Figure, *, tight: bool = False) -> bytes:
     """Render a figure and close it."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100, bbox_inches="tight" if tight else None)
+    with_fonts(figure).savefig(
+        buffer, format="png", dpi=100, bbox_inches="tight" if tight else None
+    )
     plt.close(figure)
     return buffer.getvalue()
 

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lcd.display.style import COLOURS, plain
+from lcd.display.style import COLOURS
+from lcd.display.text import plain, with_fonts
 
 
 def draw_matrix(
@@ -54,7 +55,7 @@ def draw_matrix(
             ax.text(j, i, format(value, fmt), ha="center", va="center", color=ink, size=8.5)
     if colourbar is not None:
         ax.figure.colorbar(image, ax=ax, label=colourbar, shrink=0.7)
-    return ax
+    return with_fonts(ax)
 
 
 def draw_tensor(

@@ -10,6 +10,7 @@ from lcd.display.graphs import draw_graph
 from lcd.display.results import figure
 from lcd.display.strengths import draw_strengths
 from lcd.display.tensors import draw_matrix
+from lcd.display.text import short
 from lcd.scoring import GESResult, KTLResult, TransferResult
 
 
@@ -43,12 +44,13 @@ def _beside(
         return draw_strengths(result)
     rows = () if result.strengths is None else result.strengths.itertuples()
     labels = {(row.source, row.target): f"{row.strength:.2f}" for row in rows if row.in_graph}
-    style = style | {"edge_labels": labels}
+    style = style | {"edge_labels": labels, "questions": result._record.questions}
 
     trial = draw_graph(result.graph, **style).figure  # only to learn the room that it needs
     assert isinstance(trial, Figure)
     graph_width, graph_height = trial.get_size_inches()
     plt.close(trial)
+    shares = shares.rename(index=lambda x: short(x, 28), columns=lambda x: short(x, 28))
     numbered = shares.shape[1] <= 8
     longest_row, longest_column = (max(len(str(x)) for x in axis) for axis in shares.axes)
     width = 0.7 + 0.075 * longest_row + shares.shape[1] * (0.5 if numbered else 0.17)

@@ -6,6 +6,7 @@ from lcd.graphs import Graph
 from lcd.names import Name
 
 CROSSING, COLLISION = 2.0, 3.0  # as costly as so many inches of edge
+MOST_SPOTS = 40  # tried for a node: those nearest to its neighbours
 
 
 def untangle(graph: Graph, at: np.ndarray, size: np.ndarray, step: float) -> np.ndarray:
@@ -23,14 +24,19 @@ def untangle(graph: Graph, at: np.ndarray, size: np.ndarray, step: float) -> np.
         for node, i in index.items():
             spots = np.vstack([at[i], grid])
             others = np.arange(len(at)) != i
-            room = (size[others] + size[i]) / 2 + (0.39, 0)
-            free = ~(np.abs(spots[:, None] - at[others]) < room).all(axis=2).any(axis=1)
+            room = (size[others, 0] + size[i, 0]) / 2 + 0.39
+            level = spots[:, 1, None] == at[others, 1]  # layers never touch
+            free = ~(level & (np.abs(spots[:, 0, None] - at[others, 0]) < room)).any(axis=1)
             for parent in graph.parents(node):
                 free &= spots[:, 1] < at[index[parent], 1] - step / 2
             for child in graph.children(node):
                 free &= spots[:, 1] > at[index[child], 1] + step / 2
             free[0] = True
-            at[i] = spots[free][_cost(i, spots[free], at, size, edges).round(6).argmin()]
+            spots, around = spots[free], edges[(edges == i).any(axis=1)].sum(axis=1) - i
+            if len(at) > MOST_SPOTS:
+                far = np.hypot(*(spots[1:] - at[around if len(around) else [i]].mean(axis=0)).T)
+                spots = spots[np.r_[0, 1 + np.argsort(far, stable=True)[:MOST_SPOTS]]]
+            at[i] = spots[_cost(i, spots, at, size, edges).round(6).argmin()]
         if np.array_equal(at, before):
             break
     return at

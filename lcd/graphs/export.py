@@ -20,6 +20,7 @@ def to_networkx(graph: Graph) -> nx.DiGraph:
 
     digraph = nx.DiGraph()
     digraph.add_nodes_from(graph.nodes)
+    digraph.add_nodes_from(graph.latents, latent=True)
     digraph.add_edges_from(graph.directed_edges, directed=True)
     for a, b in graph.undirected_edges:
         digraph.add_edges_from([(a, b), (b, a)], directed=False)
@@ -31,6 +32,7 @@ def to_pgmpy(graph: Graph) -> Any:
 
     pdag = PDAG(list(graph.directed_edges), list(graph.undirected_edges))
     pdag.add_nodes_from(graph.nodes)
+    pdag.latents = set(graph.latents)
     return pdag
 
 
@@ -51,7 +53,8 @@ def to_dot(graph: Graph, latents: set[Name]) -> str:
     lines = []
     for node in graph.nodes:
         style = "shape=ellipse" if node in latents else "shape=box"
-        if "&" in str(node):  # Graphviz reads HTML entities even in a plain label
+        # Graphviz reads HTML entities even in a plain label, and renames a node such as %a.
+        if "&" in str(node) or str(node).startswith("%"):
             style += ", label=" + _quoted(str(node).replace("&", "&amp;"))
         lines.append(f"{_quoted(node)} [{style}];")
     lines += [f"{_quoted(a)} -> {_quoted(b)};" for a, b in graph.directed_edges]
@@ -61,10 +64,14 @@ def to_dot(graph: Graph, latents: set[Name]) -> str:
 
 def to_dagitty(graph: Graph, latents: set[Name]) -> str:
     # dagitty's grammar escapes only the quote, and has no way to write a tab, a line break or
-    # a final backslash, so those get a space.
-    names = {v: re.sub(r"[\x00-\x1f\x7f]|(?<=\\)\Z", " ", str(v)) for v in graph.nodes}
+    # a final backslash, so those get a space. So do its keywords, which quotes do not protect.
+    odd = r"[\x00-\x1f\x7f]|(?<=\\)\Z|(?<=^node)\Z|(?<=^graph)\Z"
+    names = {v: re.sub(odd, " ", str(v)) for v in graph.nodes}
     names = {v: '"' + text.replace('"', '\\"') + '"' for v, text in names.items()}
-    lines = [names[node] + " [latent]" * (node in latents) for node in graph.nodes]
+    lines = []
+    for v in graph.nodes:
+        marks = ["latent"] * (v in latents) + [f'label="{v}"'] * (v in ("node", "graph"))
+        lines.append(names[v] + f" [{','.join(marks)}]" * bool(marks))
     lines += [f"{names[a]} -> {names[b]}" for a, b in graph.directed_edges]
     lines += [f"{names[a]} -- {names[b]}" for a, b in graph.undirected_edges]
     return _block("pdag" if graph.undirected_edges else "dag", lines)

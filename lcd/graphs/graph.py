@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -12,11 +11,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from lcd.graphs import export
+from lcd.graphs import text as graph_text
 from lcd.names import Name, listing, ordered
 from lcd.result import Result
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from lcd.graphs.comparison import GraphComparison
 
 Edge = tuple[Name, Name]
 
@@ -24,6 +26,9 @@ Edge = tuple[Name, Name]
 @dataclass(frozen=True, init=False, repr=False)
 class Graph(Result):
     """A partially directed graph. Nodes and edges are sorted, so equal graphs compare equal.
+
+    ``latents`` are the nodes that figures and exports mark as hidden. A discovered graph has
+    them already. They play no part in equality.
 
     Examples
     --------
@@ -38,12 +43,15 @@ class Graph(Result):
     nodes: tuple[Name, ...]
     directed_edges: tuple[Edge, ...]
     undirected_edges: tuple[Edge, ...]
+    latents: tuple[Name, ...] = field(default=(), compare=False)
 
     def __init__(
         self,
         nodes: Iterable[Name] = (),
         directed_edges: Iterable[Edge] = (),
         undirected_edges: Iterable[Edge] = (),
+        *,
+        latents: Iterable[Name] = (),
     ) -> None:
         arrows, lines = (
             [(a, b) for a, b in directed_edges],
@@ -59,6 +67,8 @@ class Graph(Result):
         object.__setattr__(self, "nodes", names)
         object.__setattr__(self, "directed_edges", tidy(arrows))
         object.__setattr__(self, "undirected_edges", tidy(lines))
+        hidden = self._hidden(latents)
+        object.__setattr__(self, "latents", tuple(v for v in names if v in hidden))
         seen: set[frozenset[Name]] = set()
         for a, b in self.directed_edges + self.undirected_edges:
             if a == b:
@@ -69,19 +79,34 @@ class Graph(Result):
 
     @classmethod
     def parse(cls, text: str) -> Graph:
-        """Read edges as we print them, such as ``"A -> B <- C, C -- D, E"``."""
-        nodes, arrows, lines = [], [], []
-        for path in filter(str.strip, re.split(r"[,;\n]", text)):
-            parts = [part.strip() for part in re.split(r"(->|<-|--)", path)]
-            if not all(parts):
-                raise ValueError(f"An edge in {path.strip()!r} lacks one of its ends.")
-            nodes += parts[::2]
-            for a, mark, b in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
-                if mark == "--":
-                    lines.append((a, b))
-                else:
-                    arrows.append((a, b) if mark == "->" else (b, a))
-        return cls(nodes, arrows, lines)
+        """Read edges as we print them, such as ``"A -> B <- C, C -- D, E"``.
+
+        A name with a comma or an arrow in it goes in double quotes.
+        """
+        return cls(*graph_text.parse(text))
+
+    def compare(self, expected: Graph | str | Iterable[Edge]) -> GraphComparison:
+        """This graph against the one that you expected, as counts and as a picture.
+
+        ``expected`` may be text, or pairs ``(cause, effect)``. A node that it leaves out is
+        expected to have no edge.
+
+        Examples
+        --------
+        >>> Graph.parse("A -> B -- C, D -> C").compare("A -> B -> C, A -> D")
+        1 agreed, 1 undecided, 0 reversed, 1 extra, 1 missing (SHD 3, adjacency F1 0.67)
+          undecided: B -- C
+          extra: D -> C
+          missing: A -> D
+        """
+        from lcd.graphs.comparison import compare
+        from lcd.graphs.knowledge import read_edges
+
+        if isinstance(expected, str):
+            expected = Graph.parse(expected).renamed({str(v): v for v in self.nodes})
+        elif not isinstance(expected, Graph):
+            expected = Graph(directed_edges=read_edges(expected, "expected"))
+        return compare(self, expected)
 
     def parents(self, node: Name) -> tuple[Name, ...]:
         """The nodes with an arrow into this one."""
@@ -114,7 +139,8 @@ class Graph(Result):
             [(names.get(a, a), names.get(b, b)) for a, b in edges]
             for edges in (self.directed_edges, self.undirected_edges)
         )
-        return Graph([names.get(v, v) for v in self.nodes], arrows, lines)
+        nodes, latents = ([names.get(v, v) for v in own] for own in (self.nodes, self.latents))
+        return Graph(nodes, arrows, lines, latents=latents)
 
     def to_networkx(self) -> nx.DiGraph:
         """A DiGraph. An undirected edge becomes two arcs, each with ``directed=False``."""
@@ -133,23 +159,29 @@ class Graph(Result):
         return export.to_adjacency(self)
 
     def to_dot(self, *, latents: Iterable[Name] = ()) -> str:
-        """Text in Graphviz's DOT language, with ``latents`` drawn as ellipses."""
-        return export.to_dot(self, set(latents))
+        """Text in Graphviz's DOT language, with its own and these ``latents`` as ellipses."""
+        return export.to_dot(self, self._hidden(latents))
 
     def to_dagitty(self, *, latents: Iterable[Name] = ()) -> str:
-        """Text in dagitty's syntax, with ``latents`` marked as such."""
-        return export.to_dagitty(self, set(latents))
+        """Text in dagitty's syntax, with its own and these ``latents`` marked as such."""
+        return export.to_dagitty(self, self._hidden(latents))
 
     def _check(self, *nodes: Name) -> None:
         for node in nodes:
             if node not in self.nodes:
                 raise ValueError(f"There is no node {node!r}; there are {listing(self.nodes)}.")
 
-    def __repr__(self) -> str:
-        lines = [f"{a} -> {b}" for a, b in self.directed_edges]
-        lines += [f"{a} -- {b}" for a, b in self.undirected_edges]
+    def _hidden(self, latents: Iterable[Name]) -> set[Name]:
+        return {*self.latents, *([latents] if isinstance(latents, str) else latents)}
+
+    def _summary(self) -> str:
         joined = set(chain(*self.skeleton))
-        alone = [str(node) for node in self.nodes if node not in joined]
-        if alone:
-            lines.append(f"(no edges: {', '.join(alone)})")
-        return "\n".join(lines) or "(no nodes)"
+        alone = [node for node in self.nodes if node not in joined]
+        return graph_text.lines_of(self.directed_edges, self.undirected_edges, alone)
+
+
+class AmongLatents:
+    """For a result with ``clusters`` and a ``graph``: the graph learns its latents."""
+
+    def __post_init__(self: Any) -> None:
+        object.__setattr__(self, "graph", replace(self.graph, latents=tuple(self.clusters)))

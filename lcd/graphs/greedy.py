@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 from lcd.graphs import operators
@@ -28,7 +29,8 @@ class Step:
     operator
         ``"insert"``, ``"delete"`` or ``"turn"``. Under prior knowledge the search may begin
         from the required edges, or from what it found without the knowledge. Its first step
-        is then ``"start"``, which has only a graph and a score.
+        is then ``"start"``, which has only a graph and a score. A thorough search also has
+        ``"restart"``, which removes the edges at ``y`` to climb again from there.
     x, y
         The move is made on the edge ``x -> y``, which the class may leave undirected.
     subset
@@ -56,6 +58,8 @@ class Step:
     def __repr__(self) -> str:
         if self.operator == "start":
             return f"Start with {len(self.graph.skeleton)} edge(s) that fit the knowledge"
+        if self.operator == "restart":
+            return f"Restart without the edges at {self.y} {self.gain:+.2f}"
         subset = ", ".join(map(str, self.subset))
         return f"{self.operator.title()}({self.x}, {self.y}, {{{subset}}}) {self.gain:+.2f}"
 
@@ -89,6 +93,7 @@ def greedy_equivalence_search(
     *,
     knowledge: Knowledge | None = None,
     turning: bool = False,
+    thorough: bool = False,
     score_additions: ScoreAdditions | None = None,
     progress: bool | None = None,
 ) -> Search:
@@ -107,6 +112,8 @@ def greedy_equivalence_search(
         Constraints on the DAG, over the same ``nodes``.
     turning
         Also reverse edges, and repeat the three phases until none finds a move.
+    thorough
+        Do that, and then try to escape from where it ends. See ``_escape``.
     score_additions
         A faster way to get ``[local_score(node, (*parents, x)) for x in extras]``, as
         ``score_additions(node, parents, extras)``.
@@ -122,21 +129,44 @@ def greedy_equivalence_search(
     """
     nodes = tuple(nodes)
     gains = ScoreGains(nodes, local_score, score_additions)
-    return _search(gains, knowledge or Knowledge(nodes), turning, progress)
+    walk = _search(gains, knowledge or Knowledge(nodes), turning or thorough, progress)
+    return (_escape(walk, progress) if thorough else walk).result()
 
 
-def _search(gains: Gains, knowledge: Knowledge, turning: bool, progress: bool | None) -> Search:
+def _escape(best: _Walk, progress: bool | None) -> _Walk:
+    """Iterated local search: cut one node loose, climb again, and keep what scores higher.
+
+    It ends when every node has been tried since the last gain.
+    """
+    n, tried = len(best.dag), 0
+    for y in track(cycle(range(n)), "Restarts", progress=progress):
+        if tried == n:
+            break
+        tried += 1
+        start = {v: parents & ~(1 << y) for v, parents in best.dag.items() if v != y}
+        walk = _Walk(best.gains, best.knowledge, start)
+        if walk.cpdag == best.cpdag:
+            continue
+        walk.steps = list(best.steps)
+        walk._record("restart", None, best.knowledge.nodes[y], (), walk.score - best.score)
+        walk.climb(True, False)
+        if walk.score > best.score + best.gains.tolerance:
+            best, tried = walk, 0
+    return best
+
+
+def _search(gains: Gains, knowledge: Knowledge, turning: bool, progress: bool | None) -> _Walk:
     free = _Walk(gains, Knowledge(gains.nodes, max_parents=knowledge.max_parents), {})
     free.climb(turning, progress)
     if not knowledge.constrains_edges:
-        return free.result()
+        return free
     informed = _Walk(gains, knowledge, {})
     informed.climb(turning, progress)
     agreeing = knowledge.member(free.cpdag)
     if agreeing is not None:
         # The free answer stands: being told a right edge must not lose the others.
         same = informed.cpdag == free.cpdag
-        return informed.result() if same else _Walk(gains, knowledge, agreeing).result()
+        return informed if same else _Walk(gains, knowledge, agreeing)
     # A greedy search depends on where it starts, so try from the free answer as well.
     mended = _Walk(gains, knowledge, free.dag)
     mended.climb(turning, progress)
@@ -144,7 +174,7 @@ def _search(gains: Gains, knowledge: Knowledge, turning: bool, progress: bool | 
         better = mended.score > informed.score + gains.tolerance
     else:  # sums of gains from two starts do not compare, so take the sparser
         better = len(mended.result().dag.skeleton) < len(informed.result().dag.skeleton)
-    return (mended if better else informed).result()
+    return mended if better else informed
 
 
 def greedy_search_by_gain(
@@ -163,7 +193,7 @@ def greedy_search_by_gain(
     """
     nodes = tuple(nodes)
     knowledge = knowledge or Knowledge(nodes, max_parents=max_parents)
-    return _search(Gains(nodes, gain), knowledge, False, progress)
+    return _search(Gains(nodes, gain), knowledge, False, progress).result()
 
 
 class _Walk:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from types import EllipsisType
 from typing import Any
 
@@ -36,6 +36,8 @@ class Knowledge:
         one. A node in no tier is free, unless a tier is ``...``, which stands for them all.
     max_parents
         The most parents that a node may have.
+    set_aside
+        Names that are no longer nodes, and that `forbidden` and `tiers` may still hold.
 
     Raises
     ------
@@ -57,8 +59,15 @@ class Knowledge:
         forbidden: Edges = (),
         tiers: Tiers = (),
         max_parents: int | None = None,
+        set_aside: Collection[Name] = (),
     ) -> None:
         self.nodes = tuple(nodes)
+        forbidden = [
+            pair
+            for pair in read_edges(forbidden, "forbidden")
+            if not any(v in set_aside for v in pair)
+        ]
+        tiers = [[v for v in tier if v not in set_aside] for tier in read_tiers(tiers)]
         self._numbers = {name: v for v, name in enumerate(self.nodes)}
         if len(self._numbers) < len(self.nodes):
             raise ValueError("nodes holds a name twice. Give each node its own name.")

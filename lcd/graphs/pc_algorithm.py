@@ -43,7 +43,7 @@ class PCResult(Result):
     conflicts: tuple[Triple, ...]
     steps: tuple[Step, ...]
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         notes = [f"conflicting tests on {a} -> {c} <- {b}" for a, c, b in self.conflicts]
         return "\n".join([repr(self.graph), *notes])
 

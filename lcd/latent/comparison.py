@@ -44,7 +44,7 @@ class Comparison(Result):
     refused: pd.DataFrame
     n_rows: int
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         lines = [self.table.to_string(float_format="{:,.1f}".format)]
         if self.preferred is None:
             lines.append("The graphs are equivalent: no data can tell them apart.")

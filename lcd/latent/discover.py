@@ -16,8 +16,10 @@ from lcd.latent.outcome import LatentResult
 from lcd.latent.pipeline import Options, likelihood_method
 from lcd.latent.rank.clusters import find_clusters
 from lcd.latent.rank.pc import pc_tensor_rank, read_clusters
+from lcd.latent.screen import Why
 from lcd.names import Name, listing, ordered
 from lcd.options import check_whole
+from lcd.record import recorded
 
 States = int | Mapping[Any, int] | None
 Given = Mapping[Any, Iterable[Name]] | None
@@ -71,6 +73,7 @@ def discover_latents(
 ) -> LatentResult: ...
 
 
+@recorded
 def discover_latents(
     data: Data,
     method: str = "likelihood",
@@ -228,12 +231,13 @@ def discover_latents(
             f"method='tensor-rank' cannot take {extras[0]}. Use the default method."
         )
     assert not isinstance(n_states, Mapping)
+    empty = [name for name, size in zip(table.names, table.sizes, strict=True) if not size]
     table, graph = table.complete(), Graph()  # once, so that both algorithms see the same rows
     if given is None:
         first = find_clusters(table, n_states, seed=seed, progress=progress)
         given, ignored, n_states = (
             dict(first.clusters.items()),
-            dict(first.unassigned),
+            dict(first.unassigned) | dict.fromkeys(empty, Why.EMPTY.value),
             first.n_states,
         )
     states = {}

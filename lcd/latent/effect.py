@@ -93,7 +93,7 @@ class Effect(Result):
         found |= {"lower": np.min(ends, axis=0), "upper": np.max(ends, axis=0)}
         return pd.DataFrame(found, self.estimates.columns).clip(-1, 1).round(9) + 0.0
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         lines = [f"P({self.outcome} | do({self.cause})), with 95% intervals"]
         if not self.identified:
             lines.append(
@@ -101,7 +101,7 @@ class Effect(Result):
             )
         for number, effect in enumerate(self.possible, start=1):
             which = f"possible effect {number} of {len(self._others)}, " * (not self.identified)
-            lines += [which + effect._reading(), effect._table()]
+            lines += [which + effect._reading(), effect._cells().to_string()]
         if self.unsure:
             edges = ", ".join(f"{a} and {b}" for a, b in self.unsure)
             lines.append(f"UNSURE: this takes as drawn the doubtful edges between {edges}.")
@@ -113,11 +113,11 @@ class Effect(Result):
             return f"no effect, as no directed path leads from {self.cause} to {self.outcome}"
         return f"adjusted for {', '.join(map(str, self.adjustment or ['nothing']))}"
 
-    def _table(self) -> str:
+    def _cells(self) -> pd.DataFrame:
         value, low, high = (
             t.map("{:.2f}".format) for t in (self.estimates, self.lower, self.upper)
         )
-        return (value + " (" + low + " to " + high + ")").to_string()
+        return value + " (" + low + " to " + high + ")"
 
 
 #: From the nodes to adjust for and a summary of P(cause) P(outcome | do(cause)), that summary.
@@ -208,7 +208,7 @@ def _quartiles(
     labels: Sequence[Hashable], shares: np.ndarray, name: Name
 ) -> tuple[pd.Index, np.ndarray]:
     """The values to report, and which states each one gathers."""
-    ranges = [label for label in labels if isinstance(label, Range)]
+    ranges = [label for label in labels if type(label) is Range]  # a user's bins stay
     if not ranges:
         return pd.Index(list(labels), name=name, tupleize_cols=False), np.eye(len(labels))
     quartile = (4 * (shares.cumsum() - shares / 2)).astype(int)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from lcd.data import Table
-from lcd.data.column import as_number
+from lcd.data.labels import as_number
 from lcd.data.numbers import Range
 from lcd.graphs import Network
 from lcd.latent.constants import ROWS_PER_PARAMETER

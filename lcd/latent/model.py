@@ -82,6 +82,7 @@ class LatentModel(LatentResult):
     _seen: Table = field(kw_only=True)
     _nodes: Sequence[Name] = field(kw_only=True)  # in the order in which the fit numbers them
     _notes: Sequence[tuple[str, Sequence[Name]]] = field(default=(), kw_only=True)
+    _covariance: np.ndarray | None = field(default=None, kw_only=True)  # once it is saved
 
     @cached_property
     def network(self) -> Network:
@@ -156,7 +157,7 @@ class LatentModel(LatentResult):
             if cause in (pair := (edge.source, edge.target))
             and (edge.forward if pair in graph.directed_edges else edge.strength) < SURE
         ]
-        return replace(found, unsure=tuple(unsure))
+        return replace(found, unsure=tuple(unsure))._with(self._record)
 
     def compare(self, other: LatentModel) -> Comparison:
         """This model against one of the same kind, on the same rows and columns.
@@ -180,7 +181,7 @@ class LatentModel(LatentResult):
         if twice := [v for v in names.values() if taken.count(v) > 1]:
             raise ValueError(f"{twice[0]!r} would name two things. Choose another name.")
         edges, claims, lent = self.edges, self.independences, self.sources
-        return replace(
+        renamed = replace(
             self,
             clusters={new(v): columns for v, columns in self.clusters.items()},
             n_states={new(v): r for v, r in self.n_states.items()},
@@ -197,6 +198,13 @@ class LatentModel(LatentResult):
             _nodes=[*map(new, self._nodes)],
             _notes=[(text, [*map(new, about)]) for text, about in self._notes],
         )
+        # A loaded model has no rows from which to work these out again.
+        known, kept = vars(self), vars(renamed)
+        kept |= {x: known[x] for x in ("_record", "_misfit", "_associations") if x in known}
+        if "fit" in known:
+            certainty = {new(v): share for v, share in self.fit.certainty.items()}
+            kept["fit"] = replace(self.fit, certainty=certainty)
+        return renamed
 
     def posterior(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
         """P(state | all of a row's answers), with a column for each (latent, state).
@@ -216,7 +224,7 @@ class LatentModel(LatentResult):
     def classify(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
         """Each row's most probable state of each latent. Rows with no answer get a warning."""
         posterior = self.posterior(data, missing=missing)
-        blank = (self._read(data, missing)[0] < 0).all(axis=1).sum()
+        blank = self._blank(data, missing).sum()
         if blank and self.clusters:
             warn(
                 f"{blank:,} of the rows answer none of the model's columns. The states given "
@@ -264,6 +272,10 @@ class LatentModel(LatentResult):
 
     def associations(self) -> pd.DataFrame:
         """Cramér's V for each pair of columns, ordered by cluster, with the unassigned last."""
+        return self._associations.copy()
+
+    @cached_property
+    def _associations(self) -> pd.DataFrame:
         table = self._seen
         names = [*self._used, *(name for name in table.names if name in self.unassigned)]
         where, values = [table.index(name) for name in names], np.eye(len(names))
@@ -301,7 +313,9 @@ class LatentModel(LatentResult):
 
     @cached_property
     def _errors(self) -> Any:
-        return Errors(self._fine, self._seen, self._fitted.conditionals)
+        return Errors(
+            self._fine, self._seen, self._fitted.conditionals, covariance=self._covariance
+        )
 
     def _table_of(self, latent: Name, column: Name) -> np.ndarray:
         return self._fine.conditional(column, [latent])
@@ -355,6 +369,9 @@ class LatentModel(LatentResult):
             "srmr": float(np.sqrt(max(g2, 0) / max(pairs["n"].sum(), 1))),
         }
         return self._fitted.log_likelihood, self._fitted.n_parameters, measures
+
+    def _blank(self, data: Data, missing: Missing | None) -> np.ndarray:
+        return self._read(data, missing)[0].max(axis=1, initial=-1) < 0
 
     def _read(self, data: Data, missing: Missing | None) -> tuple[np.ndarray, pd.Index | None]:
         given = [*self._columns, *(x for x in self.observed if x in column_names(data))]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,8 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lcd.data import DataWarning, Table, warn
+from lcd.data import Table, warn
+from lcd.data.warning import silenced
 from lcd.graphs import Graph
+from lcd.graphs.graph import AmongLatents
 from lcd.names import Name
 from lcd.options import check_jobs, check_whole
 from lcd.progress import track
@@ -53,7 +54,7 @@ class Stability(Result):
     n_failed: int = 0
     links: Mapping[tuple[Name, ...], float] = field(default_factory=dict)
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         numbers = ", ".join(f"{k} in {share:.0%}" for k, share in self.n_latents.items())
         lines = [f"{self.n_resamples} resamples of {self.n_rows:,} rows", f"latents: {numbers}"]
         lines[0] += f", and {self.n_failed} that failed" * bool(self.n_failed)
@@ -66,7 +67,7 @@ class Stability(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LatentResult(Result):
+class LatentResult(AmongLatents, Result):
     """The outcome of :func:`lcd.discover_latents`, by either method.
 
     Attributes
@@ -128,6 +129,7 @@ class LatentResult(Result):
 
         check_whole("n_resamples", n_resamples, 1)
         check_jobs(n_jobs)
+        self._table.check_rows()
         runs = Parallel(n_jobs, return_as="generator")(
             delayed(_rerun)(self._method, self._table, self._settings, [seed, i])
             for i in range(n_resamples)
@@ -174,9 +176,9 @@ class LatentResult(Result):
             n_rows=self.n_rows,
             n_failed=len(failures),
             links={link: count / n_resamples for link, count in links.most_common()},
-        )
+        )._with(self._record)
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         k = len(self.clusters)
         number = "No latent found" if k == 0 else f"{k} latent{'s' * (k > 1)}"
         lines = [f"{number} in {self.n_rows:,} rows", *self._heading()]
@@ -215,8 +217,7 @@ def _rerun(
     seed: list[int],
 ) -> tuple[Clusters, Graph, Any] | str:
     """What one resample gives, or the message of its failure."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # the user has had them once
+    with silenced():  # the user has had the warnings once
         try:
             result = method(
                 table.resample(np.random.default_rng(seed)), progress=False, **settings

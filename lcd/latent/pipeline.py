@@ -52,7 +52,9 @@ def likelihood_method(
     items = informative(table.select(set(table.names) - set(observed))) if observed else table
     told = options.clusters and first_parents(options.clusters)
     found, reasons = _measure(items, told, options)
-    reasons |= {name: Reason(Why.CONSTANT) for name in given.names if name not in table.names}
+    for name, size in zip(given.names, given.sizes, strict=True):
+        if name not in table.names:
+            reasons[name] = Reason(Why.CONSTANT if size else Why.EMPTY)
     fields: dict[str, Any] = {"n_rows": table.n_rows, "_seen": table}
     fields |= {"kind": kind or "classes", "why": "there is no latent to judge"}
     clusters: Clusters = {}

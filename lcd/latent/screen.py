@@ -16,6 +16,7 @@ class Why(Enum):
     """The reasons to leave a column out of the clusters, as users read them."""
 
     CONSTANT = "constant"
+    EMPTY = "nobody answered it"
     UNRELATED = "no clear association with any other column"
     PAIRED = "associated only with {}, and a latent needs three columns"
     COPY = "a near-duplicate of {}"

@@ -22,10 +22,13 @@ _CHUNK_CELLS = 2_000_000  # rows times pairs of columns, at a time
 class TraitErrors:
     """The covariance of the edges' weights, the columns' slopes, and their thresholds."""
 
-    def __init__(self, traits: Traits) -> None:
+    def __init__(self, traits: Traits, covariance: np.ndarray | None = None) -> None:
         self.traits, ordinal, table = traits, traits.ordinal, traits.table
         m = len(table.names)
         self._moved = [*_with_other_edges(traits), *_with_other_columns(traits)]
+        if covariance is not None:  # of a saved model, which has no rows
+            self.covariance = covariance
+            return
         n_fitted = len(self._moved) - sum(table.sizes) + m
         changes = [
             (other.implied - traits.implied) / STEP for other, _ in self._moved[:n_fitted]

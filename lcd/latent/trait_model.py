@@ -149,7 +149,7 @@ class TraitModel(LatentModel):
 
     @cached_property
     def _errors(self) -> Any:  # type: ignore[override]
-        return TraitErrors(self._fitted)
+        return TraitErrors(self._fitted, self._covariance)
 
     def _errors_of_table(self, latent: Name, column: Name) -> np.ndarray:
         covariance = self._estimators(latent, column)[1]

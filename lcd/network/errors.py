@@ -42,6 +42,7 @@ class Errors:
         table: Table,
         conditionals: Mapping[Name, Conditional] | None = None,
         ridge: float = _RIDGE,
+        covariance: np.ndarray | None = None,
     ) -> None:
         self.network, self.table = network, table
         self.slopes: dict[Name, np.ndarray] = {}
@@ -50,6 +51,9 @@ class Errors:
             basis = (conditionals or {}).get(v, FreeTable()).basis(chances.shape)
             self.slopes[v] = basis - (basis * chances).sum(axis=-1, keepdims=True)
             self.places[v], size = size + np.arange(len(basis)), size + len(basis)
+        if covariance is not None:  # of a saved model, which has no rows
+            self.covariance = covariance
+            return
         self.information, spread = np.zeros((2, size, size))
         self.gradient = np.zeros(size)
         for rows, scores in self.scores():

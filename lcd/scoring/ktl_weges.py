@@ -19,6 +19,7 @@ from lcd.graphs import Network
 from lcd.graphs.greedy import greedy_equivalence_search
 from lcd.graphs.knowledge import Edges, Knowledge, Tiers
 from lcd.names import listing
+from lcd.record import recorded
 from lcd.scoring.counting import family_counts, n_configurations
 from lcd.scoring.result import GESResult
 from lcd.scoring.scores import bdeu_from_counts, check_sample_size
@@ -126,7 +127,7 @@ class KTLResult(GESResult):
     source_rows: dict[str, int] = field(compare=False)
     sources: dict[str, Table] = field(compare=False)
 
-    def to_network(self) -> Network:
+    def _fit_network(self) -> Network:
         """``dag`` with its tables: posterior means from the counts of Equation 5."""
         parents, tables = {node: self.dag.parents(node) for node in self.table.names}, {}
         for node, weights in zip(parents, self.weights[list(self.sources)].values, strict=True):
@@ -136,10 +137,11 @@ class KTLResult(GESResult):
             tables[node] = total / total.sum(axis=-1, keepdims=True)
         return Network(parents, tables, dict(zip(parents, self.table.labels, strict=True)))
 
-    def __repr__(self) -> str:
-        return super().__repr__() + describe_shares("Weights", self.weights)
+    def _summary(self) -> str:
+        return super()._summary() + describe_shares("Weights", self.weights)
 
 
+@recorded
 def ktl_weges(
     target: Data,
     sources: Sources,
@@ -215,14 +217,15 @@ def ktl_weges(
     table, given = encode_together(target, sources, counts=counts, missing=missing)
     for key, source in given.items():
         _check_same_columns(table, key, source)
+    columns, (table, used) = table.names, complete_together(table, given)
     knowledge = Knowledge(
         table.names,
         required=required,
         forbidden=forbidden,
         tiers=tiers,
         max_parents=max_parents,
+        set_aside=[name for name in columns if name not in table.names],
     )
-    table, used = complete_together(table, given)
     weights = pd.DataFrame(0.0, pd.Index(table.names, tupleize_cols=False), list(given))
     if used:
         score = WeightedScore([table, *used.values()], reading, sample_size)
@@ -239,10 +242,15 @@ def ktl_weges(
 
 
 def _check_same_columns(target: Table, key: str, source: Table) -> None:
-    if not source.n_rows or source.names == target.names:
-        return
-    lacking = [name for name in target.names if name not in source.names]
+    answered = target.trimmed()
+    lacking = [
+        x
+        for x, k in zip(target.names, answered.sizes, strict=True)
+        if k and x not in source.names
+    ]
     extra = [name for name in source.names if name not in target.names]
+    if not source.n_rows or not lacking + extra:
+        return
     faults = [f"has no answers for {listing(lacking)}"] * bool(lacking)
     faults += [f"has {listing(extra)}, which the target lacks"] * bool(extra)
     raise ValueError(

@@ -12,6 +12,8 @@ from lcd.graphs import Graph, Network
 from lcd.graphs.greedy import Search, Step
 from lcd.result import Result
 
+LIKELY = 0.5  # the summary lists an absent edge that so many resamples have
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class GESResult(Result):
@@ -34,7 +36,9 @@ class GESResult(Result):
         With ``bootstrap``, a row for each pair that is joined in the graph or in a resample.
         ``strength`` is the share of resamples that join ``source`` and ``target``. It is the
         sum of ``forward`` (source -> target), ``backward`` and ``undirected``. ``in_graph``
-        marks the edges of ``graph``.
+        marks the edges of ``graph``. A chance edge can have a high ``strength``, since every
+        resample inherits the accident. ``probability`` allows for that: it estimates the
+        chance that the two are really adjacent.
     """
 
     graph: Graph
@@ -45,6 +49,7 @@ class GESResult(Result):
     equivalent_sample_size: float
     table: Table = field(compare=False)
     strengths: pd.DataFrame | None = field(default=None, compare=False)
+    _network: Network | None = field(default=None, compare=False)  # if ``table`` cannot give it
 
     @classmethod
     def from_search(
@@ -60,22 +65,34 @@ class GESResult(Result):
         )
 
     def to_network(self) -> Network:
-        """``dag`` with its probability tables: posterior means under the BDeu prior."""
+        """``dag`` with its probability tables: posterior means under the BDeu prior.
+
+        After a transfer, the tables draw on the sources as far as the method borrowed.
+        """
+        return self._network or self._fit_network()
+
+    def _fit_network(self) -> Network:
         return Network.fit(self.table, self.dag, self.equivalent_sample_size)
 
     def to_pgmpy(self) -> Any:
         """The same fitted network as a pgmpy ``DiscreteBayesianNetwork``."""
         return self.to_network().to_pgmpy()
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         lines = repr(self.graph).split("\n")
         if self.strengths is not None:
-            found = self.strengths[self.strengths.in_graph]
-            pairs = zip(found.source, found.target, strict=True)
-            shares = dict(zip(pairs, found.strength, strict=True))
-            edges = [(a, "->", b) for a, b in self.graph.directed_edges]
-            edges += [(a, "--", b) for a, b in self.graph.undirected_edges]
-            rated = [f"{a} {mark} {b}  (strength {shares[a, b]:.2f})" for a, mark, b in edges]
-            lines = rated + lines[len(edges) :]
+            rows = {(row.source, row.target): row for row in self.strengths.itertuples()}
+            for i, pair in enumerate(self.graph.directed_edges + self.graph.undirected_edges):
+                lines[i] += _rating(rows[pair], i < len(self.graph.directed_edges))
+            lines += [
+                f"absent, but in many resamples: {a} and {b}{_rating(row, False)}"
+                for (a, b), row in rows.items()
+                if not row.in_graph and row.strength >= LIKELY
+            ]
         steps = f"{len(self.steps)} step" + "s" * (len(self.steps) != 1)
         return "\n".join([f"Score {self.score:,.2f} on {self.n_rows:,} rows, {steps}", *lines])
+
+
+def _rating(row: Any, directed: bool) -> str:
+    arrow = f", this arrow {row.forward:.2f}" * directed
+    return f"  (strength {row.strength:.2f}{arrow}; probability {row.probability:.2f})"

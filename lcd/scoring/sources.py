@@ -11,7 +11,7 @@ from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Knowledge
 from lcd.names import ordered
 from lcd.scoring.scores import BDeu
-from lcd.scoring.search import complete_rows
+from lcd.scoring.search import warn_of_few_rows
 
 
 def complete_together(
@@ -21,7 +21,8 @@ def complete_together(
 
     Sources without rows are left out.
     """
-    target = complete_rows(target.trimmed())
+    target = target.trimmed().complete()
+    warn_of_few_rows(target)
     kept = {key: _complete(key, rows, target) for key, rows in sources.items() if rows.n_rows}
     seen: dict = {name: set() for name in target.names}
     for table in (target, *kept.values()):
@@ -35,7 +36,7 @@ def complete_together(
 
 
 def _complete(key: str, source: Table, target: Table) -> Table:
-    source = common_columns(key, source, target)
+    source = common_columns(key, source, target).trimmed().settled()
     keep = (source.codes >= 0).all(axis=1)
     rows = Table(source.names, source.labels, source.codes[keep], source.counts[keep])
     if not keep.all():

@@ -16,9 +16,11 @@ from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Edges, Knowledge, Tiers
 from lcd.options import check_jobs, check_whole
 from lcd.progress import track
+from lcd.record import recorded
 from lcd.scoring.counting import family_counts, n_configurations
 from lcd.scoring.result import GESResult
 from lcd.scoring.scores import BDeu, bdeu_from_counts, check_sample_size
+from lcd.scoring.search import warn_of_rare_columns
 from lcd.scoring.sources import complete_together, describe_shares, full_counts, search_alone
 from lcd.scoring.strength import edge_strengths
 from lcd.scoring.trust import Posterior, Source, Verdict, evidence, judge
@@ -70,7 +72,7 @@ class TransferResult(GESResult):
     source_rows: dict[str, int] = field(compare=False)
     sources: dict[str, Table] = field(compare=False)
 
-    def to_network(self) -> Network:
+    def _fit_network(self) -> Network:
         """``dag`` with its tables: the target's, alone and with each source, averaged."""
         parents, tables = {node: self.dag.parents(node) for node in self.table.names}, {}
         for node, shares in zip(parents, self.borrowed[list(self.sources)].values, strict=True):
@@ -81,7 +83,7 @@ class TransferResult(GESResult):
             tables[node] = np.tensordot([max(0, 1 - shares.sum()), *shares], means, axes=1)
         return Network(parents, tables, dict(zip(parents, self.table.labels, strict=True)))
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         verdicts = [
             f"{key}: {self.source_rows[str(key)]:,} rows, trust {trust:.2f}"
             + (", ignored" if trust <= TRUSTED else f", fidelity {self.fidelity[key]:.2f}")
@@ -91,10 +93,11 @@ class TransferResult(GESResult):
         if len(pairs):
             words = ", ".join(f"{a} and {b}" for a, b in pairs)
             verdicts.append(f"On the sources' word, as the target could not check: {words}")
-        text = "\n".join([super().__repr__(), *([""] if verdicts else []), *verdicts])
+        text = "\n".join([super()._summary(), *([""] if verdicts else []), *verdicts])
         return text + describe_shares("Borrowed", self.borrowed.loc[:, self.trust > TRUSTED])
 
 
+@recorded
 def transfer_ges(
     target: Data,
     sources: Sources,
@@ -157,14 +160,15 @@ def transfer_ges(
     check_whole("bootstrap", bootstrap, 0)
     check_jobs(n_jobs)
     table, given = encode_together(target, sources, counts=counts, missing=missing)
+    columns, (table, used) = table.names, complete_together(table, given)
     knowledge = Knowledge(
         table.names,
         required=required,
         forbidden=forbidden,
         tiers=tiers,
         max_parents=max_parents,
+        set_aside=[name for name in columns if name not in table.names],
     )
-    table, used = complete_together(table, given)
     theirs, offered = {}, {}
     for key, rows in track(used.items(), "Sources", len(used), progress):
         free = Knowledge(rows.names, max_parents=max_parents)
@@ -192,12 +196,14 @@ def transfer_ges(
         return found, own, verdicts, trusted
 
     found, own, verdicts, trusted = learn(table, progress)
-    strengths = None
+    warn_of_rare_columns(table, found.dag, knowledge, 'Compare ges with score="bic"')
+    lenders, strengths = [(used[key], v.fidelity) for key, v in trusted.items()], None
     if bootstrap:
         strengths = edge_strengths(
             table,
             found.graph,
-            lambda rows: learn(rows)[0].graph,
+            lambda rows: learn(rows)[0],
+            Posterior(table, sample_size, lenders, [*trusted.values()]),
             bootstrap,
             seed=seed,
             n_jobs=n_jobs,
@@ -210,7 +216,6 @@ def transfer_ges(
             _shares(table, list(believed.values()), node, found.dag.parents(node), sample_size)
             for node in table.names
         ]
-    lenders = [(used[key], v.fidelity) for key, v in trusted.items()]
     alone, helped = (
         evidence(Posterior(table, sample_size, x), found.dag) for x in ([], lenders)
     )

@@ -1,4 +1,5 @@
 import io
+import warnings
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -6,8 +7,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
+import lcd
 from lcd.display import draw_graph, draw_tensor, explore
 from lcd.experiments.latent_models import random_dag
+from lcd.experiments.networks import coma
 from lcd.graphs import Graph
 
 LONG = [f"How often do you worry about item {i}?" for i in range(60)]
@@ -66,3 +69,33 @@ def test_an_explorer_draws_what_its_sliders_choose():
     assert picture.value != first
     page = explorer.to_html()
     assert (page.count("<img"), page.count("<b>")) == (6, 0)
+
+
+def boxes_of(ax):
+    ax.figure.canvas.draw()
+    return [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+
+
+def test_edge_labels_do_not_collide():
+    edges = list(combinations("abcde", 2))
+    boxes = boxes_of(draw_graph(Graph([], edges), edge_labels=dict.fromkeys(edges, "0.95")))
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_a_long_chain_is_folded():
+    ax = draw_graph(Graph([], [(f"X{i}", f"X{i + 1}") for i in range(99)]))
+    assert max(ax.figure.get_size_inches()) < 14
+    assert not any(a.overlaps(b) for a, b in combinations(boxes_of(ax), 2))
+
+
+def test_a_long_question_leaves_room_for_the_heat_map():
+    small, large = (coma().sample(n).rename(columns={"coma": LONG[0] * 5}) for n in (100, 900))
+    drawn = lcd.transfer_ges(small, [large]).plot()
+    assert max(len(x.get_text()) for x in drawn.axes[1].get_yticklabels()) < 30
+
+
+def test_names_in_another_script_give_one_warning_at_most():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        Graph.parse("喫煙 -> 肺がん -> \U00013000").plot().savefig(io.BytesIO())
+    assert len(caught) <= 1 and not any("Glyph" in str(note.message) for note in caught)

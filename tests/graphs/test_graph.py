@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import lcd
+from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import asia
 from lcd.graphs import Graph, Network
 
@@ -59,3 +61,40 @@ def test_a_networks_marginal_agrees_with_pgmpy_and_with_its_samples():
     refitted = Network.fit(network.sample(100_000), network.graph)
     order = [[refitted.labels[v].index(label) for label in network.labels[v]] for v in columns]
     np.testing.assert_allclose(refitted.marginal(columns)[np.ix_(*order)], theirs, atol=0.005)
+
+
+ODD = ["a, b", "x -> y", " padded", 'say "no"', "(no edges: c", "1. erk", "two\nlines", "a;b"]
+
+
+@pytest.mark.parametrize("name", ["plain (really)", *ODD])
+def test_a_printed_graph_reads_back(name):
+    for graph in (Graph([name, "c"], [("a", "b")]), Graph(["c"], [(name, "b")]), Graph()):
+        assert Graph.parse(str(graph)) == graph
+
+
+@pytest.mark.parametrize(
+    "text", ["Graph Nodes:\nerk;akt\n\nGraph Edges:\n1. erk --> akt", "a <-> b", "a o-> b"]
+)
+def test_another_tools_format_is_refused(text):
+    with pytest.raises(ValueError, match="another tool"):
+        Graph.parse(text)
+
+
+def test_a_discovered_graph_marks_its_latents():
+    graph = lcd.discover_latents(latent_model("SM1", gap=0.5).sample(2000)).graph
+    assert graph.to_dot().count("ellipse") == graph.to_dagitty().count("[latent]") == 2
+    assert Graph.parse("L1 -> L").to_dagitty(latents="L1").count('"L1" [latent]') == 1
+
+
+def test_names_that_other_tools_reserve():
+    assert '"%a" [shape=box, label="%a"]' in Graph(["%a"]).to_dot()
+    assert '"node " [label="node"]' in Graph(["node"]).to_dagitty()
+
+
+def test_two_graphs_compare():
+    found = Graph.parse("a -> b -> c -- d, a -> e")
+    result = found.compare("a -> b <- c -> d -> e")
+    assert result.counts == dict.fromkeys(result.counts, 1)
+    assert (result.reversed, result.missing) == ((("b", "c"),), (("d", "e"),))
+    assert (result.shd, result.f1) == (4, 0.75)
+    assert found.compare(found).shd == 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from lcd.data import Data, Missing, Name, Table, encode, warn
 from lcd.graphs import Graph
+from lcd.graphs.graph import AmongLatents
 from lcd.result import Result
 
 MAX_BASELINE_COLUMNS = 32
@@ -14,7 +15,7 @@ FEW_ROWS = 200
 
 
 @dataclass(frozen=True, repr=False)
-class BaselineResult(Result):
+class BaselineResult(AmongLatents, Result):
     """What a baseline found.
 
     Attributes
@@ -34,7 +35,7 @@ class BaselineResult(Result):
     unassigned: Mapping[Name, str]
     n_rows: int
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         lines = [f"{name}: {', '.join(map(str, its))}" for name, its in self.clusters.items()]
         lines += [f"{a} -> {b}" for a, b in self.graph.directed_edges]
         lines += [f"{a} -- {b}" for a, b in self.graph.undirected_edges]

@@ -22,6 +22,7 @@ from lcd.latent.class_analysis.result import LatentClasses
 from lcd.names import Name
 from lcd.options import check_whole
 from lcd.progress import track
+from lcd.record import recorded
 
 # Limits, which bound time and memory.
 MAX_CLASSES = 20
@@ -33,6 +34,7 @@ MAX_STARTS = 1_000
 ROWS_A_PARAMETER = 3  # standard errors are 5% too large at 10, 21% at 3, and 70% at 1.5
 
 
+@recorded
 def latent_classes(
     data: Data,
     n_classes: int | Iterable[int] | None = None,

@@ -84,14 +84,16 @@ class LatentClasses(Result):
 
     def classify(self, data: Data, *, missing: Missing | None = None) -> pd.Series:
         """Each row's most probable class. Rows with no answer get a warning."""
-        codes = self._read(data, missing)
-        if blank := (codes < 0).all(axis=1).sum():
+        if blank := self._blank(data, missing).sum():
             warn(
                 f"{blank:,} of the rows answer none of the model's columns. The class given "
                 "for those is only the largest one, and says nothing of them."
             )
-        posterior = self._posterior(codes, data)
+        posterior = self.posterior(data, missing=missing)
         return pd.Series(posterior.to_numpy().argmax(axis=1), posterior.index, name="class")
+
+    def _blank(self, data: Data, missing: Missing | None) -> np.ndarray:
+        return self._read(data, missing).max(axis=1, initial=-1) < 0
 
     def _read(self, data: Data, missing: Missing | None) -> np.ndarray:
         missing = self._missing if missing is None else missing
@@ -117,7 +119,7 @@ class LatentClasses(Result):
         found = np.column_stack([errors.of_table(node) for node in tables])
         return np.where(self._unknown, np.nan, found)
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         own, table = self.comparison.loc[self.n_classes], self._table
         rows = f"{self.n_rows:,} rows"
         rows += f", worth {table.total:,.0f} with their weights" * (table.squares is not None)

@@ -1,7 +1,6 @@
 """A latent model for a small table, which borrows from larger ones as far as it agrees."""
 
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lcd.data import Data, DataWarning, Missing, Sources, Table, encode_together
+from lcd.data import Data, Missing, Sources, Table, encode_together
 from lcd.data.door import common_columns
+from lcd.data.warning import silenced
 from lcd.graphs import Graph
 from lcd.graphs.knowledge import Edges, Tiers
 from lcd.latent.assumed import Assumed, read_assumed
@@ -31,12 +31,14 @@ from lcd.latent.rank.pc import read_clusters
 from lcd.latent.trait_model import TraitModel
 from lcd.names import Name, ordered
 from lcd.progress import track
+from lcd.record import recorded
 
 Report = list[tuple[str, str, tuple[Name, ...], bool]]
 # Each latent's fit over the target and then these sources.
 Shared = dict[Name, tuple[Invariance, list[str]]]
 
 
+@recorded
 def transfer_latents(
     target: Data,
     sources: Sources,
@@ -86,8 +88,7 @@ def transfer_latents(
     told = None if clusters is None else read_clusters(clusters, 1)
     assumed = read_assumed(coded.names, told, observed, required, forbidden, tiers, None)
     options: dict[str, Any] = {"kind": kind, "seed": seed, "progress": progress}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Too few rows")  # which is why we borrow
+    with silenced("Too few rows"):  # which is why we borrow
         own: Any = discover_latents(coded, clusters=told, observed=assumed.observed, **options)
     table = informative(own._table)
     given = {
@@ -172,8 +173,7 @@ def _source_model(rows: Table, clusters: Given, assumed: Assumed, options: Any) 
     its = {v: own for v, own in its.items() if len(own) >= FEWEST_CHILDREN}
     if len(items) < FEWEST_CHILDREN or (clusters and not its):
         return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # they would seem to be about the target
+    with silenced():  # its warnings would seem to be about the target
         model = discover_latents(rows.select(items), clusters=its or None, **options)
     return model if model.clusters else None
 

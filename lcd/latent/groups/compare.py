@@ -13,6 +13,7 @@ from lcd.data import Data, Missing, Table, encode, warn
 from lcd.data.door import column_names
 from lcd.data.table import check_known
 from lcd.graphs import Graph, Network
+from lcd.graphs.graph import AmongLatents
 from lcd.latent.assumed import Assumed
 from lcd.latent.constants import FEWEST_IN_GROUP, INVARIANCE_LEVEL, MAX_GROUPS
 from lcd.latent.discover import Given, States, discover_latents
@@ -24,11 +25,12 @@ from lcd.latent.structure import Structure, edge_table
 from lcd.names import Name, listing
 from lcd.network import Errors
 from lcd.progress import track
+from lcd.record import recorded
 from lcd.result import Result
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GroupComparison(Result):
+class GroupComparison(AmongLatents, Result):
     """What :func:`lcd.compare_groups` returns. Intervals are of 95%.
 
     Attributes
@@ -72,7 +74,7 @@ class GroupComparison(Result):
     edges: pd.DataFrame
     n_rows: int
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         sizes = ", ".join(f"{label} ({n:,})" for label, n in self.groups.items())
         lines = [f"{self.kind.capitalize()} in {self.n_rows:,} rows, by {self.by}: {sizes}"]
         lines += [f"  {v}: {', '.join(map(str, own))}" for v, own in self.clusters.items()]
@@ -90,6 +92,7 @@ class GroupComparison(Result):
         return "\n".join(lines)
 
 
+@recorded
 def compare_groups(
     data: Data,
     by: Name,

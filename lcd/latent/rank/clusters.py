@@ -14,6 +14,7 @@ from lcd.latent.rank.testers import Columns, RankOracle, RankTester, SampleTeste
 from lcd.names import Name, listing, ordered
 from lcd.options import check_whole
 from lcd.progress import track
+from lcd.record import recorded
 from lcd.result import Result
 
 MAX_COLUMNS = 80
@@ -71,7 +72,7 @@ class ClusterResult(Result):
     level: float | None
     n_rows: int | None
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         number = f"{len(self.clusters)} cluster{'' if len(self.clusters) == 1 else 's'}"
         source = "an oracle" if self.n_rows is None else f"{self.n_rows:,} rows"
         lines = [f"{number} at r = {self.n_states}, from {source}"]
@@ -82,6 +83,7 @@ class ClusterResult(Result):
         return "\n".join(lines)
 
 
+@recorded
 def find_clusters(
     data: Data | RankOracle,
     n_states: int | None = None,

@@ -18,7 +18,7 @@ Array = NDArray[np.float64]
 
 MAX_CELLS = 20_000
 MAX_AXES = 10
-MAX_JACOBIAN = 200_000  # cells times parameters, in the fit of one rank
+MAX_JACOBIAN = 300_000  # cells times parameters, in the fit of one rank
 N_STARTS = 24
 N_STEPS = 120
 

@@ -11,15 +11,17 @@ from typing import Any
 
 from lcd.data import Data, Missing, encode, warn
 from lcd.graphs import PCResult, pc
+from lcd.graphs.graph import AmongLatents
 from lcd.latent.rank.tables import corrected_level
 from lcd.latent.rank.testers import Columns, RankOracle, RankTester, SampleTester
 from lcd.names import Name, listing
 from lcd.options import check_whole
 from lcd.progress import track
+from lcd.record import recorded
 
 
 @dataclass(frozen=True, repr=False)
-class StructureResult(PCResult):
+class StructureResult(AmongLatents, PCResult):
     """The outcome of :func:`~lcd.pc_tensor_rank`.
 
     Attributes
@@ -46,15 +48,16 @@ class StructureResult(PCResult):
     level: float | None
     n_rows: int | None
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         source = "an oracle" if self.n_rows is None else f"{self.n_rows:,} rows"
-        lines = super().__repr__().splitlines()
+        lines = super()._summary().splitlines()
         for (a, b), given in self.separating_sets.items():
             condition = f" given {', '.join(map(str, given))}" if given else ""
             lines.append(f"{a} and {b} are independent{condition}")
         return "\n  ".join([f"Latent graph at r = {self.n_states}, from {source}", *lines])
 
 
+@recorded
 def pc_tensor_rank(
     data: Data | RankOracle,
     clusters: Mapping[Any, Iterable[Name]],

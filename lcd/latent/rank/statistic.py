@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isnan, nan, prod
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from lcd.latent.rank.tables import ROWS_PER_CELL, Tabulator, check_size
 from lcd.names import Name
 from lcd.options import check_whole
 from lcd.progress import track
+from lcd.record import recorded
 from lcd.result import Result
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class RankTestResult(Result):
         """False if this rank leaves the table no degrees of freedom."""
         return not isnan(self.p_value)
 
-    def __repr__(self) -> str:
+    def _summary(self) -> str:
         name = "G²" if self.method == "likelihood" else "least-squares X²"
         if not self.testable:
             verdict = "not testable: this rank leaves the table no degrees of freedom"
@@ -91,6 +92,7 @@ class RankTestResult(Result):
         )
 
 
+@recorded
 def rank_test(
     data: Data,
     columns: Iterable[Name],
@@ -157,9 +159,9 @@ def rank_test(
     table = encode(data, names, counts=counts, missing=missing)
     if len(names) < 2:
         raise ValueError(f"columns must name two or more columns, not {list(names)}.")
-    # A gap in a constant column hides nothing, so it costs no row.
-    codes = np.where(np.equal(table.sizes, 1), 0, table.codes)
-    table = replace(table, codes=codes).complete()
+    if 0 in table.sizes:
+        raise ValueError(f"Nobody answered {table.names[table.sizes.index(0)]!r}. Test others.")
+    table = table.complete()
     tables = Tabulator(table)
     shape = tables.shape(table.names)
     highest = prod(shape) // max(shape)

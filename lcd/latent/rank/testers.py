@@ -129,13 +129,7 @@ class SampleTester(RankTester):
     """
 
     def __init__(self, table: Table, seed: int, progress: bool | None) -> None:
-        # Constant columns go first, so that their gaps cost no rows.
-        varying = [
-            name for name, size in zip(table.names, table.sizes, strict=True) if size > 1
-        ]
-        table = (
-            table if len(varying) == len(table.names) else table.select(varying)
-        ).complete()
+        table = table.complete()
         self.tables = Tabulator(table)
         self.columns = tuple(name for name in table.names if len(self.tables.order[name]) > 1)
         self.n_rows, self.seed = table.n_rows, seed

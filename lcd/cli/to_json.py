@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 import lcd
+from lcd.data.numbers import Range
+from lcd.graphs import GraphComparison
 from lcd.latent import Comparison, Effect, GroupComparison, LatentClasses, LatentModel
 
 FORMAT_VERSION = 1
@@ -25,12 +27,16 @@ def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:
         "settings": {k: v for k, v in vars(args).items() if k not in ("command", "json")},
         "n_rows": result.n_rows,
         "warnings": notes,
+        "questions": dict(result._record.questions),
     }
     writers: dict[str, Any] = {"classes": _classes, "groups": _groups}
     report |= writers.get(args.command, _discovery)(result)
     for answer in answers:
         if isinstance(answer, Effect):
             report.setdefault("effects", []).append(_effect(answer))
+        elif isinstance(answer, GraphComparison):
+            edges = {verdict: getattr(answer, verdict) for verdict in answer.counts}
+            report["expected"] = edges | {"shd": answer.shd, "f1": round(answer.f1, 6)}
         else:
             report["comparison"] = _comparison(answer)
     return json.dumps(report, indent=2, default=str)
@@ -99,4 +105,7 @@ def _cells(tables: dict[str, pd.DataFrame], axes: list[str]) -> Any:
 
 
 def _plain(table: Any, orient: str = "records") -> Any:
+    if isinstance(table, pd.DataFrame):  # a bin goes out as its label
+        words = {x: str(x) for x in table.to_numpy().flat if isinstance(x, Range)}
+        table = table.replace(words) if words else table
     return json.loads(table.to_json(orient=orient, double_precision=6))

@@ -1,0 +1,76 @@
+"""``lcd score``: each row's classes or scores under a saved model."""
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+import lcd
+from lcd.cli.arguments import names_in
+from lcd.cli.tables import open_table, read_missing
+from lcd.data import warn
+from lcd.data.cells import check_no_stray_line
+from lcd.data.labels import as_number
+from lcd.data.missing import declared, warn_of_unmatched
+from lcd.data.table import check_known
+from lcd.data.warning import silenced
+from lcd.latent import LatentClasses, LatentModel, TraitModel
+
+
+def run_score(args: Namespace) -> str:
+    """CSV with a line for each row of the file, in its order."""
+    model = lcd.load(args.model)
+    if not isinstance(model, LatentModel | LatentClasses) or not getattr(
+        model, "clusters", True
+    ):
+        raise ValueError(
+            f"{args.model} has no fitted latents to score. Save a model from lcd latent, with "
+            "its default method, or from lcd classes."
+        )
+    table = open_table(args.file, args)
+    keep = names_in(args.keep, table)
+    check_known(keep, list(table))
+    fitted = model._missing if isinstance(model, LatentClasses) else model._settings["missing"]
+    added = read_missing(args.missing or [], [table])
+    warn_of_unmatched([table], added)
+    # A file's names are text, though the model's may be numbers.
+    rows = table.rename(columns={str(name): name for name in model._table.names})
+    missing = {x: declared(x, fitted) + declared(str(x), added) for x in rows}
+    check_no_stray_line(rows.loc[:, rows.columns.isin(model._table.names)])
+    with silenced():
+        scores = _scores(model, rows, missing)
+    if (blank := model._blank(rows, missing)).any():
+        warn(
+            f"{blank.sum():,} of the rows answer none of the model's columns, and get no score."
+        )
+        scores[blank] = None
+    numbers = pd.DataFrame({"row": range(1, len(table) + 1)}, table.index)
+    parts = [table[keep].convert_dtypes() if keep else numbers, scores]
+    return to_csv(pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
+
+
+def _scores(
+    model: LatentModel | LatentClasses, rows: pd.DataFrame, missing: Any
+) -> pd.DataFrame:
+    if isinstance(model, TraitModel):
+        return model.scores(rows, missing=missing).round(6)
+    chances = model.posterior(rows, missing=missing).round(6)
+    pairs = (
+        [("class", c) for c in chances] if isinstance(model, LatentClasses) else chances.columns
+    )
+    chances.columns = [f"P({latent}={state})" for latent, state in pairs]
+    classes = pd.DataFrame(model.classify(rows, missing=missing)).astype("Int64")
+    return pd.concat([classes, chances], axis=1)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """CSV in which a spreadsheet will take no name or text for a formula."""
+
+    def inert(cell: Any) -> Any:
+        risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if risky and as_number(cell) is None else cell
+
+    cells = pd.DataFrame(table.to_numpy(object), columns=[inert(x) for x in table.columns])
+    return cells.apply(lambda x: pd.Series(map(inert, x), dtype=object)).to_csv(
+        index=False, lineterminator="\n"
+    )

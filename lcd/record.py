@@ -1,0 +1,77 @@
+"""What a result remembers of the call that made it, for its figures and its report."""
+
+import functools
+import inspect
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+import lcd
+from lcd.data.warning import listening
+from lcd.names import Name
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Record:
+    """The call and its settings in words, the table's questions and size, and the warnings."""
+
+    call: str = ""
+    version: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    questions: Mapping[Name, str] = field(default_factory=dict)
+    n_given: int | None = None
+    warnings: tuple[str, ...] = ()
+
+    def label(self, name: Name) -> str:
+        """A column's name with its question, if it has one."""
+        return f"{name}: {self.questions[name]}" if name in self.questions else str(name)
+
+    def after(self, warnings: Iterable[str], **settings: str) -> "Record":
+        """With the warnings and settings of a step that came before the call."""
+        given = {name: value for name, value in settings.items() if value}
+        heard = tuple(dict.fromkeys([*warnings, *self.warnings]))
+        return replace(self, settings={**given, **self.settings}, warnings=heard)
+
+
+def recorded(method: F) -> F:
+    """Give a method's result its record. The method's first argument is its table."""
+
+    @functools.wraps(method)
+    def call(*args: Any, **options: Any) -> Any:
+        with listening() as warnings:
+            result = method(*args, **options)
+        bound = inspect.signature(method).bind(*args, **options)
+        bound.apply_defaults()
+        (_, data), *given = bound.arguments.items()
+        settings = {k: _in_words(v) for k, v in given if k not in ("sources", "progress")}
+        questions, n = {}, getattr(data, "n_rows", None)
+        if isinstance(data, pd.DataFrame):
+            asked = data.attrs.get("questions", {})
+            questions = {x: str(asked[x]) for x in data.columns if asked.get(x, x) != x}
+            counts = bound.arguments.get("counts")
+            n = int(pd.to_numeric(data[counts]).sum()) if counts in data else len(data)
+        elif isinstance(data, np.ndarray) and bound.arguments.get("counts") is None:
+            n = len(data)
+        heard = tuple(dict.fromkeys(warnings))
+        return result._with(
+            Record(method.__name__, lcd.__version__, settings, questions, n, heard)
+        )
+
+    return cast(F, call)
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, pd.Series | np.ndarray | list) and len(value) > 20:
+        return f"{len(value):,} values"  # such as weights, which are data
+    if callable(value):
+        return f"the function {getattr(value, '__name__', type(value).__name__)}"
+    words = reprlib.Repr()
+    words.maxlist = words.maxtuple = words.maxdict = words.maxset = 200
+    words.maxstring = words.maxother = 2_000
+    return words.repr(value).replace("Ellipsis", "...")

@@ -1,0 +1,89 @@
+"""A result as a file, and back. Opening one runs no code from it."""
+
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import lcd
+from lcd.result import Result
+
+FORMAT, FORMAT_VERSION = "lcd result", 1
+
+
+def save(result: Result, path: str | os.PathLike) -> None:
+    from lcd.storage.codec import Writer
+
+    content = Writer().write(result)
+    stored = {"format": FORMAT, "version": FORMAT_VERSION, "lcd_version": lcd.__version__}
+    stored |= {"sha256": _digest(content), "result": content}
+    write_whole(path, json.dumps(stored, allow_nan=False) + "\n")
+
+
+def load(path: str | os.PathLike) -> Any:
+    """Open a result that its ``save`` wrote, with this release of lcd or an earlier one.
+
+    It does all that the original did, but for what needs the rows that it was fitted to:
+    ``bootstrap``, and ``compare`` with another model.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from lcd.experiments.surveys import stouffer_toby
+    >>> model = lcd.latent_classes(stouffer_toby(), 2, counts="count")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(Path(folder, "model.json"))
+    ...     load(Path(folder, "model.json")).tables.equals(model.tables)
+    True
+    """
+    from lcd.storage.codec import Reader
+
+    damaged = f"{path} is damaged, or is not a result that lcd saved. Fit and save it again."
+    try:
+        stored = json.loads(Path(path).expanduser().read_bytes())
+    except (ValueError, RecursionError):
+        raise ValueError(damaged) from None
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        if isinstance(stored, dict) and "command" in stored:
+            raise ValueError(f"{path} is what --json prints. Save a model with --save.")
+        raise ValueError(damaged)
+    version = stored.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} is in version {version} of the format, from a later release of lcd. This "
+            f"one reads up to version {FORMAT_VERSION}. Upgrade lcd to open it."
+        )
+    if version != FORMAT_VERSION or stored.get("sha256") != _digest(stored.get("result")):
+        raise ValueError(damaged)
+    try:
+        return Reader().read(stored["result"])
+    except (ValueError, TypeError, LookupError) as error:
+        raise ValueError(damaged) from error
+
+
+def write_whole(path: str | os.PathLike, text: str, encoding: str = "utf-8") -> None:
+    """Write beside the file and then swap, so that it is never seen half written."""
+    given = Path(path).expanduser()
+    if given.exists() and not given.is_file():  # such as /dev/stdout, which has no old text
+        given.write_bytes(text.encode(encoding))
+        return
+    target = given.resolve()
+    draft = target.with_name(f".lcd-{uuid.uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(text.encode(encoding))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

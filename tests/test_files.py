@@ -1,0 +1,133 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import lcd
+from lcd.cli import main
+from lcd.experiments.trait_models import trait_model
+
+pytestmark = pytest.mark.filterwarnings("error::lcd.DataWarning")
+
+CODES = trait_model("chain", children=3).sample(600).iloc[:, :3]
+CODES = CODES - CODES.min().min() + 1
+SCALE = dict(enumerate(["never", "seldom", "sometimes", "often", "always"], start=1))
+WORDS = CODES.map(SCALE.get)
+QUESTIONS = {"X1": "How often do you worry?", "X2": "Do you sleep <b>badly</b>?"}
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.zip"])
+def test_text_may_be_compressed(tmp_path, name):
+    WORDS.to_csv(tmp_path / name, index=False)
+    pd.testing.assert_frame_equal(lcd.read(tmp_path / name), WORDS)
+
+
+def test_parquet_keeps_the_order_of_the_labels(tmp_path):
+    table = WORDS.astype(pd.CategoricalDtype(SCALE.values(), ordered=True))
+    table.to_parquet(tmp_path / "t.parquet")
+    pd.testing.assert_frame_equal(lcd.read(tmp_path / "t.parquet"), table)
+
+
+def test_spss_keeps_labels_order_missing_codes_and_questions(tmp_path):
+    data = CODES.assign(age=20.0 + np.arange(600) % 50, ends=CODES.X1)
+    data.loc[0, ["X1", "X2", "age"]] = 9, 98, 999
+    labels = dict.fromkeys(CODES, SCALE | {9: "refused"})
+    labels |= {"age": {999: "refused"}, "ends": {1: "left", 5: "right"}}
+    declared = {"X1": [9], "X2": [{"lo": 97, "hi": 99}], "age": [999]}
+    pyreadstat.write_sav(
+        data,
+        str(tmp_path / "t.sav"),
+        column_labels=QUESTIONS,
+        variable_value_labels=labels,
+        missing_ranges=declared,
+    )
+    table = lcd.read(tmp_path / "t.sav")
+    assert table[[*CODES]][1:].values.tolist() == WORDS[1:].values.tolist()
+    assert table.iloc[0].isna().tolist() == [True, True, False, True, False]
+    assert (table.X1.cat.ordered, [*table.X1.cat.categories]) == (True, [*SCALE.values()])
+    assert [*table.ends.cat.categories] == ["left", "2", "3", "4", "right"]
+    assert table.age[1:].tolist() == data.age[1:].tolist()
+    assert table.attrs["missing"] == {"X1": [9], "X2": [98], "age": [999]}
+    model = lcd.discover_latents(table[[*CODES]])
+    assert model.clusters == {"L1": ("X1", "X2", "X3")}
+    assert "X1: How often do you worry?" in repr(model)
+    assert "X1: How often do you worry?" in [t.get_text() for t in model.plot().axes[0].texts]
+    assert lcd.ges(table[[*CODES, "ends"]][1:]).n_rows == 599
+
+
+def test_an_undeclared_code_gets_a_warning_and_can_be_named_either_way(tmp_path):
+    data = CODES.assign(X1=CODES.X1.mask(CODES.index < 9, 99))
+    labels = {"X1": SCALE | {99: "can't say"}}
+    pyreadstat.write_sav(data, str(tmp_path / "t.sav"), variable_value_labels=labels)
+    table = lcd.read(tmp_path / "t.sav")
+    with pytest.warns(lcd.DataWarning, match="can't say.* as a real answer in 'X1'"):
+        lcd.data.encode(table)
+    for missing in (99, "can't say", {"X1": 99}):
+        assert lcd.data.encode(table, missing=missing).sizes == (5, 5, 5)
+
+
+def test_stata_as_pandas_writes_it(tmp_path):
+    table = WORDS.astype(pd.CategoricalDtype(SCALE.values(), ordered=True))
+    table.loc[0, "X1"] = None
+    table.to_stata(tmp_path / "t.dta", write_index=False, variable_labels=QUESTIONS)
+    found = lcd.read(tmp_path / "t.dta")
+    pd.testing.assert_frame_equal(found, table)
+    assert found.attrs["questions"] == QUESTIONS
+
+
+def test_statas_lettered_gaps_and_two_codes_with_one_label(tmp_path):
+    data = pd.DataFrame({"x": [1, 2, 3, "a"]})
+    labels = {"x": {1: "yes", 2: "other", 3: "other", "a": "refused"}}
+    path = str(tmp_path / "t.dta")
+    pyreadstat.write_dta(
+        data, path, variable_value_labels=labels, missing_user_values={"x": ["a"]}
+    )
+    assert lcd.read(path).x.dropna().tolist() == ["yes", "other (2)", "other (3)"]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_qualtrics(tmp_path, capsys, name):
+    data = WORDS.assign(ResponseId=[f"R_{i}" for i in range(600)], Progress=100)
+    texts = QUESTIONS | {
+        "X3": "One, and\ntwo?",
+        "ResponseId": "Response ID",
+        "Progress": "Progress",
+    }
+    lines = [texts, {x: f'{{"ImportId":"{x}"}}' for x in texts}][: 2 if "csv" in name else 1]
+    whole = pd.concat([pd.DataFrame(lines), data])
+    (whole.to_csv if "csv" in name else whole.to_excel)(tmp_path / name, index=False)
+    table = lcd.read(tmp_path / name)
+    pd.testing.assert_frame_equal(table, data)
+    assert table.attrs["questions"]["X3"] == "One, and two?"
+    assert main(["ges", str(tmp_path / name)]) == 0
+    assert "X1: How often do you worry?" in capsys.readouterr().out
+
+
+def test_labels_that_python_would_take_for_numbers_stay_labels(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1_2,1.1\n12,1.10\n18_24,2\n1e1,2.0\n")
+    assert lcd.read(tmp_path / "t.csv").T.values.tolist() == [
+        ["1_2", 12, "18_24", "1e1"],
+        ["1.1", "1.10", 2, 2],
+    ]
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.csv.gz", "t.sav", "t.dta"])
+def test_a_truncated_file_is_refused(tmp_path, name):
+    path = tmp_path / name
+    writers = {"t.xlsx": CODES.to_excel, "t.parquet": CODES.to_parquet, "t.dta": CODES.to_stata}
+    writers["t.sav"] = lambda path: pyreadstat.write_sav(CODES, str(path))
+    writers.get(name, CODES.to_csv)(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ValueError, match=f"{name}: This.* cannot be read"):
+        lcd.read(path)
+
+
+def test_a_file_under_the_wrong_name_gets_advice_that_works(tmp_path):
+    (tmp_path / "t.xls").write_text(WORDS.to_csv())
+    with pytest.raises(ValueError, match="rename it to end in .csv"):
+        lcd.read(tmp_path / "t.xls")
+    (tmp_path / "t.csv").write_bytes(gzip.compress(b"a,b\n1,2\n"))
+    with pytest.raises(ValueError, match="Give another encoding.*its name must end"):
+        lcd.read(tmp_path / "t.csv", encoding="cp1252")

@@ -1,0 +1,198 @@
+import json
+import os
+import warnings
+from functools import cache
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lcd
+from lcd.experiments.latent_models import latent_model
+from lcd.experiments.networks import coma
+from lcd.experiments.trait_models import trait_model
+
+SAMPLES = Path(__file__).parent / "samples"
+HOSTILE = "<script>alert('$x$')</script>"
+TRUTH = latent_model("SM1", gap=0.5, shuffle=False)
+CLASSES = TRUTH.sample(1500).assign(age=np.arange(1500) % 60, w=[1, 2.5] * 750)
+ITEMS = CLASSES.iloc[:, :6].rename(columns={"X1": HOSTILE})
+ITEMS.attrs["questions"] = {"X2": f"Is {HOSTILE} safe?"}
+TRAITS = trait_model("chain", children=3).sample(1000)
+SMALL, LARGE = coma().sample(100), coma().sample(2000, 1)
+FITS = {
+    "classes": lambda: lcd.discover_latents(
+        CLASSES, observed=["age"], weights="w", tiers=[["age"], ...], required=[("age", "L1")]
+    ),
+    "traits": lambda: lcd.discover_latents(TRAITS, required=[("L1", "L2")], pure=False),
+    "questions": lambda: lcd.discover_latents(ITEMS).rename({"L1": HOSTILE * 2}),
+    "no latent": lambda: lcd.discover_latents(
+        np.random.default_rng(0).integers(2, size=(300, 4))
+    ),
+    "borrowed": lambda: lcd.transfer_latents(TRUTH.sample(200), [TRUTH.sample(2000, 1)]),
+    "tensor-rank": lambda: lcd.discover_latents(ITEMS, "tensor-rank"),
+    "latent_classes": lambda: lcd.latent_classes(ITEMS, [1, 2]),
+    "intervals": lambda: lcd.latent_classes(ITEMS.apply(pd.cut, bins=3), 2),
+    "groups": lambda: lcd.compare_groups(ITEMS.assign(g=[HOSTILE, "b"] * 750), "g"),
+    "ges": lambda: lcd.ges(ITEMS, bootstrap=3, tiers=[["X2"], ...]),
+    "transfer_ges": lambda: lcd.transfer_ges(SMALL, {HOSTILE: LARGE}, bootstrap=2),
+    "ktl_weges": lambda: lcd.ktl_weges(SMALL, [LARGE]),
+    "rank_test": lambda: lcd.rank_test(ITEMS, ITEMS.columns[:4], 2),
+    "find_clusters": lambda: lcd.find_clusters(ITEMS),
+    "pc_tensor_rank": lambda: lcd.pc_tensor_rank(CLASSES, TRUTH.clusters),
+    "effect": lambda: fitted("questions").effect("L2", HOSTILE),
+    "stability": lambda: fitted("questions").bootstrap(2),
+    "comparison": lambda: fitted("traits").compare(fitted("traits")),
+    "graph": lambda: lcd.Graph([(1, 2), 3.5], [(HOSTILE, 0)], latents=[0]),
+    "two graphs": lambda: fitted("ges").graph.compare("X2 -> X3"),
+}
+
+
+@cache
+def fitted(name):
+    return FITS[name]()
+
+
+def assert_same(ours, theirs):
+    if isinstance(ours, dict):
+        assert list(ours) == list(theirs)
+        for key in ours:
+            assert_same(ours[key], theirs[key])
+    elif isinstance(ours, pd.DataFrame | pd.Series):
+        same = pd.testing.assert_frame_equal
+        same(
+            pd.DataFrame(ours),
+            pd.DataFrame(theirs),
+            check_index_type=False,
+            check_column_type=False,
+        )
+    else:
+        assert repr(ours) == repr(theirs)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_loaded_result_has_every_member_of_the_original(tmp_path, name):
+    result, path = fitted(name), tmp_path / "result.json"
+    result.save(path)
+    lcd.load(path).save(path)
+    loaded = lcd.load(path)
+    assert (type(loaded), repr(loaded)) == (type(result), repr(result))
+    for member in dir(result):
+        if not member.startswith("_") and not callable(value := getattr(result, member)):
+            assert_same(value, getattr(loaded, member))
+    if hasattr(result, "to_network"):
+        assert_same(result.to_network().tables, loaded.to_network().tables)
+        assert [x.graph for x in result.steps] == [x.graph for x in loaded.steps]
+
+
+@pytest.mark.parametrize(("name", "rows"), [("classes", CLASSES), ("traits", TRAITS)])
+def test_a_loaded_model_gives_the_same_posteriors_and_effects(tmp_path, name, rows):
+    fitted(name).save(tmp_path / "m.json")
+    ours, theirs = (
+        m.rename({"L1": "a"}) for m in (fitted(name), lcd.load(tmp_path / "m.json"))
+    )
+    assert repr(ours) == repr(theirs)
+    assert_same(ours.posterior(rows), theirs.posterior(rows))
+    assert_same(ours.effect("a", "X5").upper, theirs.effect("a", "X5").upper)
+    assert_same(ours.associations(), theirs.associations())
+    assert_same(ours.worst_pairs(), theirs.worst_pairs())
+    for needs_rows in (theirs.bootstrap, lambda: theirs.compare(ours)):
+        with pytest.raises(ValueError, match="^This needs the rows"):
+            needs_rows()
+
+
+def test_the_file_has_no_rows(tmp_path):
+    sizes = []
+    for n in (1000, 20_000):
+        data = trait_model("chain", children=3).sample(n)
+        lcd.discover_latents(data, weights=1 + np.arange(n) % 7).save(tmp_path / "m.json")
+        sizes.append((tmp_path / "m.json").stat().st_size)
+    assert sizes[1] < 1.05 * sizes[0]
+
+
+def test_an_interruption_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    fitted("graph").save(tmp_path / "m.json")
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fitted("ges").save(tmp_path / "m.json")
+    assert (lcd.load(tmp_path / "m.json"), os.listdir(tmp_path)) == (
+        fitted("graph"),
+        ["m.json"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[:900], "damaged"),
+        (lambda text: text.replace("1500", "1501"), "damaged"),
+        (lambda text: "[]", "damaged"),
+        (lambda text: text.replace('"version": 1', '"version": 2', 1), "later release"),
+        (lambda text: (SAMPLES / "ges-v1.json").read_text(), "--save"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error(tmp_path, spoil, message):
+    fitted("ges").save(path := tmp_path / "m.json")
+    path.write_text(spoil(path.read_text()))
+    with pytest.raises(ValueError, match=message):
+        lcd.load(path)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_files_of_version_1_open(name):
+    """Each sample has beside it what its original printed. Never write these again."""
+    loaded = lcd.load(SAMPLES / "saved-v1" / f"{name.replace(' ', '-')}.json")
+    expected = json.loads((SAMPLES / "saved-v1" / "expected.json").read_text())[name]
+    assert (type(loaded).__name__, getattr(loaded, "n_rows", None)) == tuple(expected[:2])
+    assert repr(loaded)
+    if expected[2:]:
+        assert loaded.effect("L1", "X5").upper.to_numpy() == pytest.approx(
+            np.array(expected[2])
+        )
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for key, value in attributes if key in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_report_stands_alone_and_keeps_text_as_text(tmp_path, name):
+    fitted(name).save(tmp_path / "m.json")
+    lcd.load(tmp_path / "m.json").report(tmp_path / "r.html", title=HOSTILE)
+    page = Page(tmp_path / "r.html")
+    assert "script" not in page.tags and HOSTILE in page.text
+    assert all(address.startswith(("data:", "#")) for address in page.addresses)
+
+
+def test_a_report_tells_what_was_dropped_and_doubted(tmp_path):
+    holed = ITEMS.assign(X2=ITEMS.X2.mask(ITEMS.index < 100), notes=None)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        lcd.ges(holed, max_parents=3).report(tmp_path / "r.html")
+    text = Page(tmp_path / "r.html").text
+    for words in (
+        "1,400 of the 1,500 rows",
+        "Setting aside 'notes'",
+        "max_parents3",
+        "Chickering",
+    ):
+        assert words in text
+    model = fitted("traits")
+    model.report(tmp_path / "r.html", effects=[("L1", "L3")])
+    text = Page(tmp_path / "r.html").text
+    assert model.effect("L1", "L3")._cells().iloc[0, 0] in text and model.fit._indices() in text
