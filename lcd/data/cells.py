@@ -81,8 +81,9 @@ def to_table(cells: pd.DataFrame) -> pd.DataFrame:
     ragged = ~whole[rows] | filled.loc[:, header.isna()].any(axis=1)
     if ragged.any():
         line = ragged.idxmax()
+        n = body.loc[line].count()
         raise ValueError(
-            f"Line {line} has {body.loc[line].count()} cells, but the header on line {top} has "
+            f"Line {line} has {n} cell{'s' * int(n != 1)}, but the header on line {top} has "
             f"{header.count()}. Mend or delete line {line}; if a title comes first, or the "
             f"separator is wrong, use skip_rows=N or separator=CHAR."
         )

@@ -82,7 +82,7 @@ def test_the_summary_parts_adjacency_from_direction_and_shows_likely_absent_edge
 
 
 def test_a_column_that_is_constant_in_the_target_has_only_unchecked_edges():
-    target = coma().sample(300).assign(coma="no")
-    found = lcd.transfer_ges(target, [coma().sample(3000, 1)])
-    own = found.origins[(found.origins.source == "coma") | (found.origins.target == "coma")]
+    target = asia().sample(60).assign(tub="no")
+    found = lcd.transfer_ges(target, [asia().sample(20_000, 1)])
+    own = found.origins[(found.origins.source == "tub") | (found.origins.target == "tub")]
     assert len(own) and not own.checked.any()

@@ -49,7 +49,7 @@ def tensor_rank(tensor: ArrayLike, *, tolerance: float = 1e-10, seed: int = 0) -
     ------
     ValueError
         If the tensor is not of that form, or if the search would have to fit a model whose
-        number of parameters, times the number of cells, is over 200,000.
+        number of parameters, times the number of cells, is over 300,000.
 
     Examples
     --------
