@@ -7,6 +7,7 @@ from lcd.display import groups as _groups  # noqa: F401
 from lcd.display import rank as _rank  # noqa: F401
 from lcd.display import strengths as _strengths  # noqa: F401
 from lcd.display import transfer as _transfer  # noqa: F401
+from lcd.display.claims import claim
 from lcd.display.explorer import Explorer, explore
 from lcd.display.graphs import draw_graph
 from lcd.display.latent import draw_associations, draw_profiles
@@ -17,6 +18,7 @@ from lcd.display.text import plain
 __all__ = [
     "COLOURS",
     "Explorer",
+    "claim",
     "draw_associations",
     "draw_graph",
     "draw_matrix",

@@ -2,11 +2,11 @@
 
 import base64
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from html import escape
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import ipywidgets
 import matplotlib.pyplot as plt
@@ -35,6 +35,21 @@ class Explorer:
     def __init__(self, draw: Callable[..., Any], alt: str, controls: dict[str, list[Any]]):
         self.draw, self.alt, self.controls = draw, alt, controls
         self._frames: dict[tuple[int, ...], bytes] = {}
+        self._shown = [(0,) * len(controls)]
+
+    def showing(self, first: Mapping[str, Any], *others: Mapping[str, Any]) -> Self:
+        """Open on the first of these settings. On paper, show them all.
+
+        A slider that a setting leaves out, or that lacks the value, is at its first stop.
+        """
+        self._shown = [
+            tuple(
+                values.index(setting[name]) if setting.get(name, self) in values else 0
+                for name, values in self.controls.items()
+            )
+            for setting in (first, *others)
+        ]
+        return self
 
     def frame(self, positions: tuple[int, ...]) -> bytes:
         """The picture, as PNG, with the sliders at these positions."""
@@ -51,12 +66,13 @@ class Explorer:
         sliders = [
             ipywidgets.SelectionSlider(
                 options=[(_label(value), i) for i, value in enumerate(values)],
+                index=start,
                 description=name.replace("_", " "),
                 continuous_update=False,
                 style={"description_width": "initial"},
                 layout={"width": "32em", "max_width": "95%"},
             )
-            for name, values in self.controls.items()
+            for (name, values), start in zip(self.controls.items(), self._shown[0], strict=True)
         ]
         picture = ipywidgets.HTML()
 
@@ -75,28 +91,33 @@ class Explorer:
         if len(list(product(*stops))) > MAX_FRAMES:
             raise ValueError(f"An explorer can be saved with at most {MAX_FRAMES} frames.")
         parts: list[str] = []
-        for name, values in self.controls.items():
-            labels, key = (
-                [escape(_label(value)) for value in values],
-                f"{id(self)}-{len(parts)}",
-            )
-            options = "".join(f'<option value="{i}" label="{v}">' for i, v in enumerate(labels))
+        names = [escape(name.replace("_", " ")) for name in self.controls]
+        labels = [[escape(_label(x)) for x in values] for values in self.controls.values()]
+        for name, own, start in zip(names, labels, self._shown[0], strict=True):
+            key = f"{id(self)}-{len(parts)}"
+            options = "".join(f'<option value="{i}" label="{v}">' for i, v in enumerate(own))
             parts.append(
-                f"<label><span>{escape(name.replace('_', ' '))}</span>"
-                f'<input type="range" min="0" max="{len(values) - 1}" value="0" list="{key}" '
-                f'autocomplete="off"><output>{labels[0]}</output></label>'
-                f'<datalist id="{key}">{options}</datalist>'
+                f'<label><span>{name}</span><input type="range" min="0" max="{len(own) - 1}" '
+                f'value="{start}" list="{key}" autocomplete="off"><output>{own[start]}</output>'
+                f'</label><datalist id="{key}">{options}</datalist>'
             )
+        parts.append('<div class="frames">')
         for positions in product(*stops):
-            hidden = " hidden" if any(positions) else ""
-            parts.append(image_tag(self.frame(positions), self.alt, hidden))
+            marks = " hidden" * (positions != self._shown[0])
+            if positions in self._shown:
+                setting = zip(names, labels, positions, strict=True)
+                words = "; ".join(f"{name}: {own[i]}" for name, own, i in setting)
+                parts.append(f'<p class="printed" hidden>{words}</p>')
+                marks += ' class="printed"'
+            parts.append(image_tag(self.frame(positions), self.alt, marks))
+        parts.append("</div>")
         return f'<div class="explorer" oninput="{escape(FLIP)}">{"".join(parts)}</div>'
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         if os.environ.get("LCD_EXPLORERS") == "frames":  # set by the book's build
             return {"text/html": self.to_html()}
-        # The first frame is for readers of a saved notebook, where no kernel runs the sliders.
-        first = base64.b64encode(self.frame((0,) * len(self.controls))).decode()
+        # The picture is for readers of a saved notebook, where no kernel runs the sliders.
+        first = base64.b64encode(self.frame(self._shown[0])).decode()
         return {**self.widget._repr_mimebundle_(), "image/png": first, "text/plain": repr(self)}
 
     def __repr__(self) -> str:

@@ -54,7 +54,7 @@ def draw_graph(
     highlight
         Nodes, and edges as pairs, to pick out in orange.
     shaded
-        Nodes to fill in grey, as for a conditioning set.
+        Nodes to fill in solid grey, as for a conditioning set.
     edge_colours, edge_labels
         By pair, in either order.
     unsure, hollow
@@ -98,14 +98,15 @@ def draw_graph(
     boxes = {}
     for node in whole.nodes:
         picked, shape = node in highlight, "circle" if len(texts[node]) < 5 else "ellipse"
-        fill = "#CFCFCF" if node in shaded else "#DCECF7" if node in hidden else "white"
+        fill = "#595959" if node in shaded else "#DCECF7" if node in hidden else "white"
         box = {
             "boxstyle": f"{shape},pad=0.35" if node in hidden else "square,pad=0.35",
             "facecolor": "#FBE3AE" if picked and node not in shaded else fill,
             "edgecolor": COLOURS[1 if picked else 0 if node in causal else 7],
             "linewidth": 1.6 if picked or node in causal else 0.9,
         }
-        font: dict[str, Any] = {"size": FONT_SIZE * scale, "color": COLOURS.black}
+        ink = "white" if node in shaded else COLOURS.black
+        font: dict[str, Any] = {"size": FONT_SIZE * scale, "color": ink}
         font["family"] = families(texts[node])
         boxes[node] = ax.text(
             *at[node], plain(texts[node]), ha="center", va="center", bbox=box, **font
@@ -203,7 +204,7 @@ def _wrapped(text: str, width: int) -> str:
 
 def _size(text: str, round_: bool) -> tuple[float, float]:
     """A label's width and height in inches, with its box."""
-    font, lines = FontProperties(families(text), size=FONT_SIZE), plain(text).split("\n")
+    font, lines = FontProperties(family=families(text), size=FONT_SIZE), plain(text).split("\n")
     measure = text_to_path.get_text_width_height_descent
     width = max(measure(line, font, False)[0] for line in lines) / 72 + 0.11
     height = 0.17 * len(lines) + 0.08
@@ -261,7 +262,7 @@ def _frame(
     ax.set_axis_off()
     if title:
         ax.set_title(title)
-    return ax, float(np.clip(1.2 * (have / need).min(), 0.7, 1))
+    return ax, float(np.clip(1.2 * (have / need).min(), 0.8, 1))
 
 
 def _curve(a: Sequence[float], b: Sequence[float], bend: float, t: np.ndarray) -> np.ndarray:

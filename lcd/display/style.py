@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 from cycler import cycler
+from IPython import get_ipython
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from lcd.display.text import with_fonts
 
@@ -31,7 +33,7 @@ STYLE: dict[Any, Any] = {
     "figure.figsize": (6.8, 3.6),
     "figure.dpi": 110,
     "figure.constrained_layout.use": True,
-    # Opaque, so that a figure stays readable on a dark page.
+    # Opaque, so that a figure stays readable in a dark notebook.
     "figure.facecolor": "white",
     "axes.facecolor": "white",
     "axes.prop_cycle": cycler(color=list(COLOURS)),
@@ -49,15 +51,27 @@ def use_style() -> None:
     """Give every later matplotlib figure the book's style."""
     plt.switch_backend(plt.get_backend())  # a notebook's backend resets the style as it loads
     plt.rcParams.update(STYLE)
+    if shell := get_ipython():
+        shell.display_formatter.formatters["image/png"].for_type(
+            Figure, lambda figure: _render(figure, figure.dpi, tight=True)
+        )
 
 
 def png(figure: Figure, *, tight: bool = False) -> bytes:
     """Render a figure and close it."""
-    buffer = io.BytesIO()
-    with_fonts(figure).savefig(
-        buffer, format="png", dpi=100, bbox_inches="tight" if tight else None
-    )
+    picture = _render(figure, 100, tight)
     plt.close(figure)
+    return picture
+
+
+def _render(figure: Figure, dpi: float, tight: bool) -> bytes:
+    """A PNG that records its smallest text in pixels, so a page knows how far it may shrink."""
+    texts = [x for x in figure.findobj(Text) if x.get_visible() and x.get_text().strip()]
+    points = min((float(text.get_fontsize()) for text in texts), default=STYLE["font.size"])
+    buffer, note = io.BytesIO(), {"Smallest text": f"{points * dpi / 72:.2f}"}
+    with_fonts(figure).savefig(
+        buffer, format="png", dpi=dpi, bbox_inches="tight" if tight else None, metadata=note
+    )
     return buffer.getvalue()
 
 

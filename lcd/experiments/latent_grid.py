@@ -19,6 +19,7 @@ TABLE_2 = MODELS[:4]
 TABLE_3 = ("Collider+MM1", "SM2+MM1", "Star+MM1", "SM3+MM1")
 SIZES = (5_000, 10_000, 50_000)
 GAP = 0.3
+RUNS, SWEEP_RUNS = 20, 10  # in a cell at that gap, and at any other
 N_STATES = 2  # an input of Algorithm 1, so the other methods that take it are told it too
 
 
@@ -37,6 +38,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "rank": partial(_tensor_rank, correction=None),
     "rank-corrected": partial(_tensor_rank, correction="bonferroni"),
     "baypy": partial(bayesian_pyramid, progress=False),
+    "baypy-prior": partial(bayesian_pyramid, start="prior", n_sweeps=2000, progress=False),
     "ltm": partial(latent_tree, n_states=N_STATES),
     "ltm-determinant": latent_tree,
     "bpc": partial(bpc, scores="codes"),
@@ -89,16 +91,17 @@ def _settings(runs: int, gaps: list[float], methods: list[str]) -> list[Row]:
         {**sample, "method": method, "clusters": clusters}
         for sample in samples
         for method in methods
+        if method != "baypy-prior" or sample["n"] == SIZES[0]  # its chain is ten times as long
         for clusters in ("found", "given")
         if clusters == "found" or (method in _TAKE_CLUSTERS and sample["model"] in TABLE_3)
     ]
 
 
-TABLES = Grid("latent_tables", _settings(20, [GAP], list(METHODS)), run)
+TABLES = Grid("latent_tables", _settings(RUNS, [GAP], list(METHODS)), run)
 # The sweep stops at 0.4 because two parents cannot each move a binary child by over 0.45.
 GAP_SWEEP = Grid(
     "latent_gap",
-    _settings(10, [0.1, 0.2, 0.4], ["rank", "rank-corrected", "ltm", "bpc", "likelihood"]),
+    _settings(SWEEP_RUNS, [0.1, 0.2, 0.4], ["rank", "rank-corrected", "ltm", "bpc", "likelihood"]),
     run,
 )
 GRIDS = (TABLES, GAP_SWEEP)

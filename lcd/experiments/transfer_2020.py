@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from lcd.data import DataWarning, Table, encode
@@ -81,6 +82,18 @@ def run_2020(seed: int, network: str, multiple: int, method: str) -> dict[str, i
     true = cpdag(truth.graph)
     sizes = {"true_edges": len(true.skeleton), "true_arrows": len(true.directed_edges)}
     return graph_errors(truth.graph, found) | sizes
+
+
+def with_measures(runs: pd.DataFrame) -> pd.DataFrame:
+    """Add the paper's five measures. Those of arrowheads are NaN if the truth has none."""
+    arrows = runs.true_arrows.where(runs.true_arrows > 0)
+    return runs.assign(
+        AP=runs.right_edges / runs.edges.clip(lower=1),
+        AR=runs.right_edges / runs.true_edges,
+        AHP=(runs.right_arrows / runs.arrows.clip(lower=1)).where(arrows.notna()),
+        AHR=runs.right_arrows / arrows,
+        NSHD=runs.shd / runs.true_edges,
+    )
 
 
 # Each network's targets go through the paper's sizes, p to 20p, equally often.

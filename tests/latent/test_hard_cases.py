@@ -80,9 +80,9 @@ def test_a_code_for_no_answer_is_named(codes, share):
         data = data.map(" ABCDE".__getitem__)
     hidden = (rng.random((2000, 1)) < share) & (rng.random(data.shape) < 0.5)
     data = data.mask(hidden, rng.choice(codes, data.shape))
-    with pytest.warns(DataWarning, match="code for no answer") as caught:
+    with pytest.warns(DataWarning, match="no answer") as caught:
         discover_latents(data)
-    assert f"missing={codes}" in str(caught[0].message)
+    assert f"missing={codes}" in str(caught[-1].message)
     assert is_exact(truth, discover_latents(data, missing=codes))
 
 

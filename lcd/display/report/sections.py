@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
@@ -72,9 +74,11 @@ def _model(model: LatentModel, page: Page) -> None:
         rows.append((name, size, f"{edge.strength:.0%}", f"{edge.forward:.0%}" * directed))
     page.add("Findings", paragraph(f"Edges: {_and(r[0] for r in rows) or 'none'}."))
     size = "a partial correlation" if model.kind == "traits" else "the largest shift in chances"
+    # With whole questions in them the figures would not fit a phone. The tables have those.
+    brief = copy(model)._with(replace(model._record, questions={}))
     page.add(
         "The graph",
-        picture(figure(model), f"Round nodes are hidden, and boxes are columns. {_MARKS}"),
+        picture(figure(brief), f"Round nodes are hidden, and boxes are columns. {_MARKS}"),
         table(rows, ["edge", "size (95% interval)", "chance of the edge", "of this arrow"]),
         paragraph(f"An edge's size is {size}, with the other causes held fixed.") * bool(rows),
     )
@@ -101,8 +105,10 @@ def _model(model: LatentModel, page: Page) -> None:
         if isinstance(model, TraitModel):
             loadings = [(label(x), float(model.loadings[v][x])) for x in model.clusters[v]]
             page.add("Measurement", table(loadings, ["column", "loading"]))
+        elif model._record.questions:
+            page.add("Measurement", bullets(map(label, model.clusters[v])))
         caption = f"How people answer at each level of {v}."
-        page.add("Measurement", picture(draw_profiles(model, [v]), caption))
+        page.add("Measurement", picture(draw_profiles(brief, [v]), caption))
     if model.links:
         linked = "; ".join(f"{a} and {b}" for a, b in model.links)
         page.add("Measurement", paragraph(f"Directly linked, beyond their latents: {linked}."))
