@@ -35,6 +35,7 @@ sphinx:
     myst_dmath_double_inline: true
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_param: false

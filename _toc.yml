@@ -29,6 +29,8 @@ parts:
   - caption: Practice
     chapters:
       - file: notebooks/15-your-own-data
+  - caption: Further
+    chapters:
       - file: notebooks/16-classes-or-traits
       - file: notebooks/17-effects
       - file: notebooks/18-past-pure-children
@@ -39,9 +41,11 @@ parts:
       - file: book/api-building-blocks
       - file: book/command-line
       - file: book/limits
+      - file: book/constants
       - file: book/differences
       - file: book/benchmarks
       - file: book/teaching
       - file: book/notation
       - file: book/glossary
       - file: book/references
+      - file: genindex

@@ -1,8 +1,10 @@
-"""Algorithm 1 run the way its authors run it, as the peer for our speed benchmarks.
+"""The search for clusters that the authors' code makes, as the peer for our speed benchmark.
 
-Every test is a separate, randomly started, 800-iteration least-squares fit by tensorly, judged
-by Pearson's statistic on cells - 1 degrees of freedom. A triple is dropped at its first
-rejection. Counting and merging use our own code, so the time is that of the fits.
+We wrote it after reading `LearnCausalCluster.py` and `Gtest.py` in DMIRLAB-Group/CDMIR. Each
+triple is tested with each fourth column, until the first rejection. A test is a separate,
+randomly started, 800-iteration least-squares fit by tensorly, judged by Pearson's statistic on
+cells - 1 degrees of freedom. No three-way tensor is fitted, and no triples are merged. The
+counting is ours, and quicker than theirs, so the time is that of the fits.
 """
 
 from itertools import combinations
@@ -13,11 +15,10 @@ from tensorly import cp_to_tensor
 from tensorly.decomposition import non_negative_parafac
 
 from lcd.data import encode
-from lcd.latent.rank.clusters import merge
 
 
 def authors_procedure(data, n_states=2, *, alpha=0.05, seed=0):
-    """Return the clusters, as tuples of columns, and the number of fits that were made."""
+    """Return the triples that are kept, and the number of fits that were made."""
     table = encode(data)
     rng = np.random.RandomState(seed)  # the only generator that tensorly takes
     n_fits = 0
@@ -27,11 +28,12 @@ def authors_procedure(data, n_states=2, *, alpha=0.05, seed=0):
         n_fits += 1
         counts = table.contingency(columns)
         fit = non_negative_parafac(
-            counts / table.n_rows,
+            counts.astype(float),
             n_states,
             n_iter_max=800,
             init="random",
-            tol=0,
+            tol=1e-50,
+            normalize_factors=True,
             random_state=rng,
         )
         expected = cp_to_tensor(fit)
@@ -41,7 +43,6 @@ def authors_procedure(data, n_states=2, *, alpha=0.05, seed=0):
     triples = [
         triple
         for triple in combinations(table.names, 3)
-        if has_rank(triple)
-        and all(has_rank((*triple, other)) for other in table.names if other not in triple)
+        if all(has_rank((*triple, other)) for other in table.names if other not in triple)
     ]
-    return merge(triples), n_fits
+    return triples, n_fits

@@ -1,7 +1,7 @@
 """Our Algorithm 1 beside the authors' procedure, on one 12-column sample of 5,000 rows.
 
 Ours is timed from the DataFrame, with nothing given; the median of three calls is reported.
-The authors' procedure is told r, finds clusters only, and runs once because it takes minutes.
+The authors' procedure is told r, only lists triples, and runs once because it takes minutes.
 """
 
 from pathlib import Path

@@ -1,28 +1,36 @@
 """A Sphinx extension that dresses the chapters' plain Markdown for the site.
 
 The notebooks hold no directives, so that they read well anywhere. Here their solutions are
-folded, their figures get alt text, and block quotes that state a theorem become boxes.
+folded, their statements boxed, their figures joined to their captions, and their terms indexed.
 """
 
+import base64
+import io
 import os
 import re
+from pathlib import Path
 
+import downloads
 import nbformat
+import slides
+import terms
+from bs4 import BeautifulSoup
 from docutils import nodes
+from PIL import Image
+from sphinx import addnodes
+from sphinx.transforms import SphinxTransform
 
-BOX = re.compile(r"Definition|Theorem|Proposition|Assumption|Algorithm|Proof|Note|Warning")
+import lcd
+
 OPEN, CLOSE = '<details class="solution"><summary>Solution</summary>', "</details>"
-
-
-def is_solution(cell):
-    return "solution" in cell.metadata.get("tags", ())
+LEGIBLE = 9  # pixels. A figure shrinks until its smallest text has this size, and then scrolls.
 
 
 def read(text):
     notebook = nbformat.reads(text, 4)
     cells, folded = [], False
     for cell in notebook.cells:
-        if is_solution(cell) != folded:
+        if ("solution" in cell.metadata.get("tags", ())) != folded:
             folded = not folded
             cells.append(nbformat.v4.new_markdown_cell(OPEN if folded else CLOSE))
         cell.source = cell.source.removeprefix("#### Solution")
@@ -33,13 +41,90 @@ def read(text):
     return notebook
 
 
-def box_statements(app, doctree):
-    for quote in doctree.findall(nodes.block_quote):
-        if kind := BOX.match(quote.astext()):
-            quote["classes"] += ["box", f"box-{kind.group().lower()}"]
+def fill_in(app, docname, source):
+    """Give Set-up what only the build knows."""
+    if docname == "book/setup":
+        address = downloads.repository()
+        clone = f"Or clone the repository: `git clone {address}`." if address else ""
+        source[0] = source[0].replace("VERSION", lcd.__version__).replace("<!-- clone -->", clone)
+
+
+class MarkTerms(SphinxTransform):
+    """Box the statements, and give each term and each statement an anchor in the index."""
+
+    default_priority = 800  # before Sphinx gathers the index
+
+    def apply(self):
+        for quote in self.document.findall(nodes.block_quote):
+            if kind := terms.BOX.match(quote.astext()):
+                quote["classes"] += ["box", f"box-{kind.group().lower()}"]
+        folder, _, page = self.env.docname.partition("/")
+        if folder != "notebooks" and page not in terms.entries().values():
+            return
+        seen = set()
+        for bold in list(self.document.findall(nodes.strong)):
+            text = " ".join(bold.astext().split())
+            if folder != "notebooks" and not terms.is_known(text):
+                continue
+            found = [
+                (head, terms.anchor(head), terms.entries()[head] == page)
+                for head in terms.defined_by(text)
+            ]
+            if box := re.fullmatch(r"(Theorem|Proposition|Assumption|Algorithm) \((.+)\)\.", text):
+                found.append((f"{box[1].lower()}s; {box[2]}", terms.slug(text), False))
+            for entry, anchor, main in found:
+                if anchor not in seen:
+                    seen.add(anchor)
+                    bold["ids"].append(anchor)
+                    index = addnodes.index(entries=[("single", entry, anchor, "main" * main, None)])
+                    bold.parent.insert(bold.parent.index(bold), index)
+
+
+def finish_page(app, page, template, context, doctree):
+    if "body" not in context:
+        return
+    body = BeautifulSoup(context["body"], "html.parser")
+    files = {name: Path(app.srcdir, path) for path, name in app.builder.images.items()}
+    for image in body.select(".cell_output img"):
+        _, inline, data = image["src"].partition("base64,")
+        file = io.BytesIO(base64.b64decode(data)) if inline else files[Path(image["src"]).name]
+        with Image.open(file) as picture:
+            least = picture.width * LEGIBLE / float(picture.info["Smallest text"])
+        image["style"] = f"--least: {least:.0f}px"
+        if not image.find_parent(class_="explorer"):
+            image.wrap(body.new_tag("div", attrs={"class": "frames"}))
+    for label in body.select("p > strong:first-child"):
+        if re.fullmatch(r"Figure \d+\.\d+\.", label.text):
+            caption = label.parent
+            picture = caption.find_previous(class_="frames")
+            picture = picture.find_parent(class_="explorer") or picture
+            figure = picture.wrap(body.new_tag("figure", id=terms.slug(label.text)))
+            caption.name = "figcaption"
+            figure.append(caption)
+    if page == "book/glossary":
+        for head in body.select("dt"):
+            head["id"] = terms.anchor(head.text)
+            head.find_next("dd").select("a")[-1]["href"] += "#" + head["id"]
+    context["body"] = str(body)
+
+
+def add_downloads(app, error):
+    if error or not (Path(app.outdir) / "book/setup.html").exists():
+        return
+    site = Path(app.outdir)
+    downloads.build_archives(site / "downloads")
+    chapters = sorted(Path(app.srcdir).glob("notebooks/*.ipynb"))
+    for path in chapters:
+        alone = downloads.unlinked(nbformat.read(path, 4), also_chapters=True)
+        nbformat.write(alone, site / "_sources/notebooks" / path.name)
+    executed = Path(app.env.mystnb_config.output_folder, "notebooks")  # with the explorers' frames
+    slides.write_decks([executed / path.name for path in chapters], site / "slides")
 
 
 def setup(app):
     os.environ.update(LCD_EXPLORERS="frames", LCD_PROGRESS="0")  # the kernels inherit these
-    app.connect("doctree-read", box_statements)
+    app.add_transform(MarkTerms)
+    app.connect("source-read", fill_in)
+    app.connect("html-page-context", finish_page)
+    app.connect("build-finished", add_downloads)
     return {"parallel_read_safe": True}

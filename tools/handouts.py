@@ -1,12 +1,14 @@
 """Write student copies of the chapters: no solutions, no outputs, and room for each answer.
 
-python tools/handouts.py _build/handouts
+python -m tools.handouts _build/handouts
 """
 
 import sys
 from pathlib import Path
 
 import nbformat
+
+from tools.downloads import unlinked
 
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 
@@ -22,7 +24,7 @@ def student_copy(notebook):
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
     notebook.cells = cells
-    return notebook
+    return unlinked(notebook)
 
 
 if __name__ == "__main__":

@@ -39,13 +39,17 @@ def refresh(source):
     target = NOTEBOOKS / f"{source.stem}.ipynb"
     nbformat.write(tidy(jupytext.read(source)), target)
     ruff = [sys.executable, "-m", "ruff"]
-    subprocess.run([*ruff, "check", "-q", "--select=I", "--fix", target], check=True)
+    subprocess.run([*ruff, "check", "-q", "--select=I,UP034", "--fix", target], check=True)
     subprocess.run([*ruff, "format", "-q", target], check=True)
     notebook, start = nbformat.read(target, 4), time.perf_counter()
     NotebookClient(notebook, timeout=900, coalesce_streams=True).execute(cwd=NOTEBOOKS)
     nbformat.write(tidy(notebook), target)
     print(f"{target.name}: ran in {time.perf_counter() - start:.0f} s")
     subprocess.run([*ruff, "check", "-q", target], check=False)
+    for number, cell in enumerate(notebook.cells):
+        for output in cell.get("outputs", ()):
+            if output.get("name") == "stderr":  # a claim that fails, or a stray warning
+                print(f"{target.name}, cell {number}: {output.text}")
 
 
 if __name__ == "__main__":

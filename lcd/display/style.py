@@ -36,7 +36,8 @@ STYLE: dict[Any, Any] = {
     # Opaque, so that a figure stays readable in a dark notebook.
     "figure.facecolor": "white",
     "axes.facecolor": "white",
-    "axes.prop_cycle": cycler(color=list(COLOURS)),
+    # The colours that have no meaning of their own come first.
+    "axes.prop_cycle": cycler(color=[COLOURS[i] for i in (0, 6, 5, 7, 2, 4, 1, 3)]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,

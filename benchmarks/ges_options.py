@@ -1,0 +1,97 @@
+"""What the options of ``ges`` are worth: incomplete, thorough, and the bootstrap's probability.
+
+    python benchmarks/ges_options.py
+
+The race of ``thorough=True`` needs ``Rscript`` on the PATH, with the package bnlearn.
+"""
+
+import subprocess
+import tempfile
+import warnings
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import pandas as pd
+
+import lcd
+from lcd.experiments.networks import example_network
+
+TABU = """
+suppressMessages(library(bnlearn))
+rows <- read.csv(commandArgs(TRUE)[1], colClasses = "factor")
+time <- system.time(found <- tabu(rows, score = "bde", iss = 1))
+cat(time[["user.self"]], score(found, rows, type = "bde", iss = 1))
+"""
+
+
+def timed(call, *arguments, **options):
+    start = process_time()
+    return call(*arguments, **options), process_time() - start
+
+
+def gaps():
+    for name in ("child", "alarm"):
+        truth = example_network(name)
+        for seed in range(10):
+            data = truth.sample(5000, seed)
+            holed = data.mask(np.random.default_rng(seed).random(data.shape) < 0.1)
+            for way, rows in {"complete": data, "drop": holed, "use": holed}.items():
+                found, seconds = timed(lcd.ges, rows, incomplete=way.replace("complete", "drop"))
+                f1 = found.graph.compare(truth.graph).f1
+                yield dict(network=name, way=way, rows=found.n_rows, f1=f1, seconds=seconds)
+
+
+def race():
+    truth = example_network("alarm")
+    for seed in range(5):
+        data = truth.sample(20_000, seed)
+        runs = {"ges": timed(lcd.ges, data)}
+        runs |= {key: timed(lcd.ges, data, **{key: True}) for key in ("turning", "thorough")}
+        results = {key: (seconds, found.score) for key, (found, seconds) in runs.items()}
+        with tempfile.TemporaryDirectory() as folder:
+            data.to_csv(path := Path(folder, "rows.csv"), index=False)
+            printed = subprocess.check_output(["Rscript", "-e", TABU, path])
+        results["bnlearn's tabu"] = tuple(map(float, printed.split()))
+        for search, (seconds, score) in results.items():
+            yield dict(search=search, seconds=seconds, lead=score - lcd.bdeu(data, truth.graph))
+
+
+def calibration():
+    for name in ("asia", "child"):
+        truth = example_network(name)
+        for seed in range(10):
+            data = truth.sample(500, seed)
+            shuffled = data.apply(np.random.default_rng(seed).permutation)
+            for rows, edges in [(data, truth.graph.skeleton), (shuffled, ())]:
+                for x in lcd.ges(rows, bootstrap=30).strengths.itertuples():
+                    real = frozenset((x.source, x.target)) in edges
+                    yield dict(column="strength", value=x.strength, real=real)
+                    yield dict(column="probability", value=x.probability, real=real)
+
+
+def display():
+    """Showing a result of 135 columns in a notebook, once matplotlib is loaded."""
+    lcd.Graph.parse("a -> b")._repr_html_()
+    rng, columns = np.random.default_rng(0), []
+    for j in range(135):
+        parents = [columns[i] for i in rng.choice(j, min(j, 1 + j % 2), replace=False)]
+        noise = rng.integers(3, size=2000)
+        columns.append(np.where(rng.random(2000) < 0.6, np.round(np.mean(parents or [noise], 0)), noise))
+    found = lcd.ges(np.transpose(columns))
+    return {"edges": len(found.graph.skeleton), "seconds": timed(found._repr_html_)[1]}
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", lcd.DataWarning)
+    rated = pd.DataFrame(calibration())
+    bands = pd.cut(rated.value, [0, 0.25, 0.5, 0.75, 0.9, 1], include_lowest=True)
+    tables = {
+        "ges_gaps": pd.DataFrame(gaps()).groupby(["network", "way"]).mean(),
+        "ges_thorough": pd.DataFrame(race()).groupby("search").agg(["mean", "min"]),
+        "ges_calibration": rated.groupby(["column", bands]).real.agg(["size", "mean"]),
+        "ges_display": pd.DataFrame([display()]).set_index("edges"),
+    }
+    for name, table in tables.items():
+        table.round(3).to_csv(Path(__file__).parent / "results" / f"{name}.csv")
+        print(table.round(3))
