@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
+FOLDER ?= _build/assignments
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # The arrays are small, so threads only get in each other's way.
 export OMP_NUM_THREADS := 1
 
-.PHONY: book test lab check-site check-wheel reproduce handouts pdf refresh lock clean
+.PHONY: book test lab check-site check-wheel check-changes reproduce handouts slides assignments \
+	marks pdf refresh lock clean
 
 book: $(READY)  ## Run every chapter and build the site in _build/html
 	rm -rf _build/html _build/.doctrees _build/jupyter_execute
@@ -20,19 +22,31 @@ test: $(READY)  ## Lint, check types, run the tests, and rerun the chapters agai
 		--nbval-sanitize-with notebooks/sanitise.cfg
 
 lab: $(READY)  ## Open the chapters in JupyterLab
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 check-site: _build/html/index.html  ## Try the built site in Chromium
 	$(BIN)/pytest -m site tests/site
 
-check-wheel: $(READY)  ## Install a wheel in an empty environment and use it
+check-wheel: $(READY)  ## Use the wheel in empty environments, one with our oldest dependencies
 	$(BIN)/python tools/check_wheel.py
+
+check-changes: $(READY)  ## Run the chapters with other seeds and sample sizes
+	$(BIN)/python -m tools.vary $(ARGS)
 
 reproduce: $(READY)  ## Rerun the experiments of chapters 13 and 14; ARGS=--help lists options
 	$(BIN)/python -m lcd.experiments $(ARGS)
 
 handouts: $(READY)  ## Write the chapters without solutions to _build/handouts
-	$(BIN)/python tools/handouts.py _build/handouts
+	$(BIN)/python -m tools.handouts _build/handouts
+
+slides: $(READY)  ## Write a lecture deck for each chapter to _build/slides
+	$(BIN)/python -m tools.slides _build/slides
+
+assignments: $(READY)  ## Write each student's projects: STUDENTS=file SECRET=words
+	$(BIN)/python -m tools.assignments write "$(FOLDER)" $(if $(STUDENTS),--students "$(STUDENTS)")
+
+marks: $(READY)  ## Mark the students' answers: ANSWERS=folder
+	$(BIN)/python -m tools.assignments mark "$(FOLDER)" $(if $(ANSWERS),--answers "$(ANSWERS)")
 
 pdf: _build/html/index.html  ## Print the built site to _build/lcd.pdf
 	$(BIN)/python tools/print_book.py _build/html _build/lcd.pdf

@@ -37,7 +37,9 @@ def gaps():
             data = truth.sample(5000, seed)
             holed = data.mask(np.random.default_rng(seed).random(data.shape) < 0.1)
             for way, rows in {"complete": data, "drop": holed, "use": holed}.items():
-                found, seconds = timed(lcd.ges, rows, incomplete=way.replace("complete", "drop"))
+                found, seconds = timed(
+                    lcd.ges, rows, incomplete=way.replace("complete", "drop")
+                )
                 f1 = found.graph.compare(truth.graph).f1
                 yield dict(network=name, way=way, rows=found.n_rows, f1=f1, seconds=seconds)
 
@@ -58,7 +60,7 @@ def race():
 
 
 def calibration():
-    for name in ("asia", "child"):
+    for name in ("sachs", "child"):
         truth = example_network(name)
         for seed in range(10):
             data = truth.sample(500, seed)
@@ -77,7 +79,9 @@ def display():
     for j in range(135):
         parents = [columns[i] for i in rng.choice(j, min(j, 1 + j % 2), replace=False)]
         noise = rng.integers(3, size=2000)
-        columns.append(np.where(rng.random(2000) < 0.6, np.round(np.mean(parents or [noise], 0)), noise))
+        columns.append(
+            np.where(rng.random(2000) < 0.6, np.round(np.mean(parents or [noise], 0)), noise)
+        )
     found = lcd.ges(np.transpose(columns))
     return {"edges": len(found.graph.skeleton), "seconds": timed(found._repr_html_)[1]}
 

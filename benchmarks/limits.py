@@ -86,7 +86,10 @@ CASES = {  # the input, and the call that is timed
     "tensor_rank, 20,000 cells of rank 2": (lambda: low_rank((20, 10, 10, 10), 2), tensor_rank),
     "bpc, 32 columns": (eight_latents, bpc),
     "latent_tree, 32 columns": (eight_latents, latent_tree),
-    "bayesian_pyramid, 32 columns": (eight_latents, lambda data: bayesian_pyramid(data, max_latents=8)),
+    "bayesian_pyramid, 32 columns": (
+        eight_latents,
+        lambda data: bayesian_pyramid(data, max_latents=8),
+    ),
 }
 
 

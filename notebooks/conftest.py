@@ -14,7 +14,7 @@ for _explorer in _found:
     *_sliders, _picture = _explorer.widget.children
     for _slider in _sliders:
         _before = _picture.value
-        _slider.index = len(_slider.options) - 1
+        _slider.index = 0 if _slider.index else len(_slider.options) - 1
         assert _picture.value != _before, _slider.description
 """
 

@@ -1,13 +1,16 @@
-"""Install the package in an empty environment, away from the checkout, and use it.
+"""Install the package in empty environments, away from the checkout, and use it.
 
-It is installed twice, from a built wheel and from a git URL, with no extras.
+It is installed from a built wheel, from a git URL, and with the oldest dependencies that it
+declares. A chapter runs there too, as a reader who had only the site would run it.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 from pathlib import Path
 
@@ -27,7 +30,18 @@ assert set(result.clusters.values()) == set(truth.clusters.values())
 assert result.to_pgmpy().check_model() and "<img" in result._repr_html_()
 assert lcd.rank_test(data, result.clusters["L1"], 2).converged
 assert lcd.transfer_ges(data[:200], [data[200:]]).graph.skeleton
+import pyreadstat
+pyreadstat.write_sav(data, "survey.sav")
+data.to_parquet("survey.parquet")
+result.save("model.json")
+for name in ("survey.sav", "survey.parquet"):
+    assert lcd.load("model.json").classify(lcd.read(name)).equals(result.classify(data))
+result.report("report.html")
+holed = data.where(data.cumsum() % 7 > 0)
+assert lcd.ges(holed, incomplete="use", thorough=True).graph.skeleton
 """
+DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+OLDEST = [need.split(",")[0].replace(">=", "==") for need in DEPENDENCIES]
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
@@ -36,16 +50,27 @@ with tempfile.TemporaryDirectory() as scratch:
     def run(*command):
         return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
 
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    # A copy, since the book may be building its own archives in the checkout just now.
+    shutil.copytree(ROOT / "lcd", folder / "source/lcd")
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder / "source")
+    run(sys.executable, "-m", "build", "--outdir", folder, "source")
+    (wheel,) = folder.glob("*.whl")
     venv.create(folder / "env", with_pip=True)
     install = [programs / "python", "-m", "pip", "install", "-q", "--no-compile"]
-    for source in (
-        ["-c", ROOT / "constraints.txt", *folder.glob("*.whl")],
+    sources = [
+        [wheel, *OLDEST],
+        ["-c", ROOT / "constraints.txt", wheel],
         ["--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}"],
-    ):
+    ]
+    for source in sources[sys.version_info >= (3, 13) :]:  # the oldest have no wheels for those
         run(*install, *source)
         run(programs / "python", "-c", USE)
         printed = run(programs / "lcd", "latent", "survey.xlsx", "--json", "--figure", "a.pdf")
         assert len(json.loads(printed)["clusters"]) == 2
         assert (folder / "a.pdf").read_bytes().startswith(b"%PDF")
+    run(*install, "-c", ROOT / "constraints.txt", f"{wheel}[chapters]")
+    shutil.copy(ROOT / "notebooks/15-your-own-data.ipynb", folder)
+    os.environ["PATH"] = str(programs) + os.pathsep + os.environ["PATH"]
+    run(programs / "jupyter", "execute", "15-your-own-data.ipynb")
 print("The wheel and the git URL both install and work.")

@@ -46,7 +46,9 @@ def fill_in(app, docname, source):
     if docname == "book/setup":
         address = downloads.repository()
         clone = f"Or clone the repository: `git clone {address}`." if address else ""
-        source[0] = source[0].replace("VERSION", lcd.__version__).replace("<!-- clone -->", clone)
+        source[0] = (
+            source[0].replace("VERSION", lcd.__version__).replace("<!-- clone -->", clone)
+        )
 
 
 class MarkTerms(SphinxTransform):
@@ -70,13 +72,17 @@ class MarkTerms(SphinxTransform):
                 (head, terms.anchor(head), terms.entries()[head] == page)
                 for head in terms.defined_by(text)
             ]
-            if box := re.fullmatch(r"(Theorem|Proposition|Assumption|Algorithm) \((.+)\)\.", text):
+            if box := re.fullmatch(
+                r"(Theorem|Proposition|Assumption|Algorithm) \((.+)\)\.", text
+            ):
                 found.append((f"{box[1].lower()}s; {box[2]}", terms.slug(text), False))
             for entry, anchor, main in found:
                 if anchor not in seen:
                     seen.add(anchor)
                     bold["ids"].append(anchor)
-                    index = addnodes.index(entries=[("single", entry, anchor, "main" * main, None)])
+                    index = addnodes.index(
+                        entries=[("single", entry, anchor, "main" * main, None)]
+                    )
                     bold.parent.insert(bold.parent.index(bold), index)
 
 
@@ -117,7 +123,9 @@ def add_downloads(app, error):
     for path in chapters:
         alone = downloads.unlinked(nbformat.read(path, 4), also_chapters=True)
         nbformat.write(alone, site / "_sources/notebooks" / path.name)
-    executed = Path(app.env.mystnb_config.output_folder, "notebooks")  # with the explorers' frames
+    executed = Path(
+        app.env.mystnb_config.output_folder, "notebooks"
+    )  # with the explorers' frames
     slides.write_decks([executed / path.name for path in chapters], site / "slides")
 
 

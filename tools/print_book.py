@@ -24,7 +24,8 @@ PREPARE = """([inside, pages, numbers]) => {
     if (link.origin !== location.origin) continue;
     const path = link.pathname.slice(1), place = path + decodeURIComponent(link.hash);
     if (link.closest('.indextable') && place in numbers)
-      link.textContent = link.textContent.replace(/^\\[\\d+\\]$|$/, m => (m ? '' : ', ') + numbers[place]);
+      link.textContent = link.textContent.replace(
+        /^\\[\\d+\\]$|$/, repeat => (repeat ? '' : ', ') + numbers[place]);
     if (pages.includes(path)) link.href = inside + place; else link.removeAttribute('href');
   }
   for (const target of document.querySelectorAll('article [id]'))
@@ -35,7 +36,8 @@ HEADINGS = """[...document.querySelectorAll('article section > h2')].map(
 CONTENTS = """<style>
 body { font: 11pt system-ui, sans-serif; }
 h1 { break-after: page; font-size: 34pt; padding-top: 8cm; text-align: center; }
-a { color: inherit; display: flex; gap: 0.4em; margin: 0.15em 0 0 1.5em; text-decoration: none; }
+a { color: inherit; display: flex; gap: 0.4em; margin: 0.15em 0 0 1.5em; }
+a:any-link { text-decoration: none; }
 a.page { break-after: avoid; font-weight: 600; margin: 0.7em 0 0; }
 a i { border-bottom: 1px dotted #999; flex: 1; margin-bottom: 0.3em; }
 </style>"""
@@ -111,7 +113,9 @@ def print_book(site, target):
     chapter = None
     for place, words in lines:
         parent = chapter if "#" in place else None
-        mark = book.add_outline_item(words, len(front) + places[place][0], parent, is_open=False)
+        mark = book.add_outline_item(
+            words, len(front) + places[place][0], parent, is_open=False
+        )
         chapter = parent or mark
     book.set_page_label(0, len(front) - 1, "/r")
     book.set_page_label(len(front), len(book.pages) - 1, "/D", start=1)

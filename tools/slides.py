@@ -28,7 +28,9 @@ def _tex(source, options):
     return escape((r"\[%s\]" if options["display_mode"] else r"\(%s\)") % source)
 
 
-MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_tex, double_inline=True)
+MARKDOWN = (
+    MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_tex, double_inline=True)
+)
 
 
 @dataclass
@@ -66,7 +68,11 @@ def sentences(paragraph):
 
 def ending(parts, room=CHARACTERS / 2):
     """As many of the last sentences as fit."""
-    return ending(parts[1:], room) if len(" ".join(parts)) > room and parts[1:] else " ".join(parts)
+    return (
+        ending(parts[1:], room)
+        if len(" ".join(parts)) > room and parts[1:]
+        else " ".join(parts)
+    )
 
 
 def in_pages(parts, size=len, room=CHARACTERS):
@@ -94,7 +100,9 @@ def from_block(kind, text, before, after):
         inner = re.sub(r"^> ?", "", text, flags=re.MULTILINE)
         if not inner.startswith("**Proof"):
             parts = [part for block in blocks(inner) for part in items(*block)]
-            return [("box", render(*page)) for page in in_pages(parts, length, 1.3 * CHARACTERS)]
+            return [
+                ("box", render(*page)) for page in in_pages(parts, length, 1.3 * CHARACTERS)
+            ]
     elif kind == "math_block" and r"\tag" in text:
         gloss = sentences(after)[0] if re.match(r"[a-z]|Here ", after) else ""
         return [("equation", render(lead, text, gloss))]
@@ -116,14 +124,18 @@ def from_block(kind, text, before, after):
 
 
 def from_code(cell, after):
-    """A figure over its caption, or a short cell with its output and what the text makes of it."""
-    shown = [output.get("data", {"text/plain": output.get("text", "")}) for output in cell.outputs]
+    """A figure over its caption, or a short cell with its output and the next sentence."""
+    shown = [
+        output.get("data", {"text/plain": output.get("text", "")}) for output in cell.outputs
+    ]
     for data in shown:
         if 'class="explorer"' in data.get("text/html", ""):
             return [("figure", data["text/html"] + render(after))]
         if "image/png" in data:
             source, alt = data["image/png"].strip(), escape(cell.metadata.get("alt", ""))
-            image = f'<div class="frames"><img src="data:image/png;base64,{source}" alt="{alt}">'
+            image = (
+                f'<div class="frames"><img src="data:image/png;base64,{source}" alt="{alt}">'
+            )
             return [("figure", image + "</div>" + render(after))]
     printed = "\n".join(data["text/plain"].rstrip() for data in shown)
     code = "" if "hide-input" in cell.metadata.get("tags", ()) else cell.source

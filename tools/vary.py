@@ -17,7 +17,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-SEEDS, SIZES = {"seed", "random_state"}, {"n", "size"}
+SEEDS = {"seed", "random_state"}
+SIZED = {"latent_cell", "write_wave"}  # calls that name their size
 DRAWS = {"sample", "multinomial", "survey", "clinic", "draw_traits"}  # their first argument
 
 
@@ -30,7 +31,7 @@ def varied(source, seed, rows):
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
         name = ast.unparse(call.func).rpartition(".")[2]
         seeds = [x.value for x in call.keywords if x.arg in SEEDS]
-        sizes = [x.value for x in call.keywords if x.arg in SIZES and name.endswith("_cell")]
+        sizes = [x.value for x in call.keywords if x.arg == "n" and name in SIZED]
         for node in filter(is_number, seeds + call.args[:1] * (name == "default_rng")):
             node.value += seed
         for node in filter(is_number, sizes + call.args[:1] * (name in DRAWS)):

@@ -21,7 +21,7 @@ def claim(holds: Any) -> None:
     last = (caller.positions and caller.positions.end_lineno) or caller.lineno
     source = "".join(linecache.getlines(caller.filename)[caller.lineno - 1 : last])
     print(
-        "The text nearby was written for the book's own numbers, and this is not so with yours:",
+        "The text was written for the book's own numbers. With yours, this is not so:",
         source.rstrip(),
         sep="\n",
         file=sys.stderr,

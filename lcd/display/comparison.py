@@ -31,7 +31,9 @@ def draw_comparison(result: GraphComparison) -> Figure:
     drawn = draw_graph(both, edge_colours=colours, unsure=lost).figure
     assert isinstance(drawn, Figure)
     keys = [
-        Line2D([], [], color=colour, ls="--" if key == "missing" else "-", label=f"{words}: {n}")
+        Line2D(
+            [], [], color=colour, ls="--" if key == "missing" else "-", label=f"{words}: {n}"
+        )
         for key, (colour, words) in STYLES.items()
         if (n := result.counts[key])
     ]

@@ -101,7 +101,9 @@ TABLES = Grid("latent_tables", _settings(RUNS, [GAP], list(METHODS)), run)
 # The sweep stops at 0.4 because two parents cannot each move a binary child by over 0.45.
 GAP_SWEEP = Grid(
     "latent_gap",
-    _settings(SWEEP_RUNS, [0.1, 0.2, 0.4], ["rank", "rank-corrected", "ltm", "bpc", "likelihood"]),
+    _settings(
+        SWEEP_RUNS, [0.1, 0.2, 0.4], ["rank", "rank-corrected", "ltm", "bpc", "likelihood"]
+    ),
     run,
 )
 GRIDS = (TABLES, GAP_SWEEP)

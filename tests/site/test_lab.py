@@ -1,10 +1,13 @@
-"""An explorer in a real JupyterLab: a widget can work in the kernel and fail in the browser."""
+"""The chapters in a real JupyterLab, started as `make lab` starts it."""
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -12,6 +15,7 @@ from playwright.sync_api import expect
 
 from tools.browser import browse
 
+ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.site
 CELL = """from lcd.display import draw_matrix, explore
 explore(lambda k: draw_matrix([[k, 1]]), alt="A cell.", k=[1, 2])"""
@@ -19,7 +23,10 @@ explore(lambda k: draw_matrix([[k, 1]]), alt="A cell.", k=[1, 2])"""
 
 @pytest.fixture
 def lab(tmp_path):
-    """Serve one notebook on a free local port, and yield its address."""
+    """Serve a copy of the book on a free local port, and yield a way to address its files."""
+    for folder in ("book", "notebooks"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (own,) = re.findall(r"jupyter lab (.*)", (ROOT / "Makefile").read_text())
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = [nbformat.v4.new_code_cell(CELL)]
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "a.ipynb")
@@ -27,14 +34,14 @@ def lab(tmp_path):
     environment = os.environ | dict.fromkeys(folders, str(tmp_path))
     flags = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
     quiet = ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    command = [sys.executable, "-m", "jupyterlab", *flags, *quiet]
+    command = [sys.executable, "-m", "jupyterlab", *own.split(), *flags, *quiet]
     with subprocess.Popen(command, cwd=tmp_path, env=environment) as server:
         try:
             while not list(tmp_path.glob("jpserver-*-open.html")):  # written once it is ready
                 assert server.poll() is None
                 time.sleep(0.2)
             found = json.loads(next(tmp_path.glob("jpserver-*.json")).read_text())
-            yield f"{found['url']}lab/tree/a.ipynb?token={found['token']}"
+            yield lambda path: f"{found['url']}lab/tree/{path}?token={found['token']}"
         finally:
             server.terminate()
 
@@ -43,10 +50,23 @@ def test_a_live_explorer_draws_and_responds(lab, tmp_path):
     with browse(tmp_path) as (browser, _):
         page = browser.new_page()
         page.set_default_timeout(120_000)
-        page.goto(lab)
+        page.goto(lab("a.ipynb"))
         page.get_by_text("| Idle").wait_for()
         page.locator(".jp-CodeCell .cm-content").first.press("Shift+Enter")
         picture = page.locator(".jupyter-widgets img[alt='A cell.']")
         before = picture.get_attribute("src")
         page.locator(".noUi-handle").press("ArrowRight")
         expect(picture).not_to_have_attribute("src", before, timeout=60_000)
+
+
+def test_every_link_in_a_chapter_has_a_file_and_the_manual_opens(lab, tmp_path):
+    for path in ROOT.glob("notebooks/*.ipynb"):
+        for link in re.findall(r"\]\(([^)]+\.(?:md|ipynb)[^)]*)\)", path.read_text("utf-8")):
+            assert (path.parent / link).is_file(), (path.name, link)
+    with browse(tmp_path) as (browser, _):
+        page = browser.new_page(viewport={"width": 1280, "height": 20_000})
+        page.set_default_timeout(120_000)
+        page.goto(lab("notebooks/15-your-own-data.ipynb"))
+        page.get_by_text("| Idle").wait_for()
+        page.get_by_role("link", name="API page").click()
+        page.get_by_role("heading", name="The API").wait_for()

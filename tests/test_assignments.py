@@ -1,0 +1,135 @@
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+
+import lcd
+from tools.assignments import check
+from tools.assignments.__main__ import main, marks, plant
+from tools.assignments.projects import PROJECTS
+
+SAMPLE = Path(__file__).parent / "samples/assignments-v1"
+
+
+def written(graph, name=str):
+    arrows = [f"{name(a)} -> {name(b)}" for a, b in graph.directed_edges]
+    return arrows + [f"{name(a)} -- {name(b)}" for a, b in graph.undirected_edges]
+
+
+def solve(project, tables):
+    """What a student who has read the chapters would do."""
+    rows = tables.get("rows")
+    if project == "1-graph":
+        return {"edges": written(lcd.ges(rows, thorough=True).graph)}
+    if project == "2-classes":
+        found = lcd.latent_classes(rows)
+        return {"n_classes": found.n_classes, "shares": found.priors.tolist()}
+    if project == "3-questionnaire":
+        model = lcd.discover_latents(rows.drop(columns="id"), missing=[9])
+        return {
+            "kind": model.kind,
+            "stray": next(iter(model.unassigned), None),
+            "clusters": [list(own) for own in model.clusters.values()],
+            "edges": written(model.graph, lambda v: model.clusters[v][-1]),
+        }
+    if project == "4-transfer":
+        sources = {name: rows for name, rows in tables.items() if name != "target"}
+        found = lcd.transfer_ges(tables["target"], sources)
+        related = [name for name, trust in found.trust.items() if trust > 0.5]
+        return {"related": related, "edges": written(found.graph)}
+    groups = lcd.compare_groups(rows.filter(regex="Q|city"), "city", n_states=2)
+    odd = groups.invariance.likelihood_ratio.idxmax()
+    nodes = {
+        "observed": ["city", "nights", "leave"],
+        "tiers": [["city", "nights"], ..., ["leave"]],
+    }
+    model = lcd.discover_latents(rows.drop(columns=odd), n_states=2, **nodes)
+    change = model.effect("L1", "leave").contrast(1, 0).loc[1].to_dict()
+    ends = [change["lower"], change["upper"]]
+    return {"differing": odd, "effect": change["estimate"], "interval": ends}
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_the_books_methods_earn_the_marks_and_copying_does_not(project):
+    planted = [plant("secret", f"s{k}", project) for k in range(4)]
+    with warnings.catch_warnings(action="ignore"):
+        answers = [solve(project, tables) for tables, _ in planted]
+    earned = [[check.mark(project, x, truth)[0] for _, truth in planted] for x in answers]
+    own = sum(earned[k][k] for k in range(4))
+    assert own / 4 > 16 and (sum(map(sum, earned)) - own) / 12 < 8
+    assert all(check.mark(project, truth, truth) == (20, []) for _, truth in planted)
+
+
+def test_data_follow_from_the_identifier_and_the_secret_alone():
+    first, again, *others = (
+        plant(*key, "5-effect")[0]["rows"] for key in ["sa", "sa", "sb", "ta"]
+    )
+    assert first.equals(again) and not any(map(first.equals, others))
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("course")
+    (folder / "class.txt").write_text("\ufeffs1\r\n\r\n zoë@x.edu \r\n", "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SECRET", "open sesame")
+        main(["write", str(folder), "--students", str(folder / "class.txt")])
+    return folder
+
+
+def test_the_starters_run_and_earn_nothing_until_they_are_filled_in(course):
+    home = course / "students/s1"
+    cells = [cell for x in home.glob("*.ipynb") for cell in nbformat.read(x, 4).cells]
+    script = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=home, text=True)
+    assert printed.count("ready to hand in") == printed.count("\n0 of 20") == 5
+    main(["mark", str(course), "--answers", str(course / "students")])
+    table = pd.read_csv(course / "instructor/marks.csv")
+    assert list(table.student.unique()) == ["s1", "zoë@x.edu"] and table.mark.sum() == 0
+    assert not any(b"sesame" in x.read_bytes() for x in course.rglob("*.*") if x.is_file())
+
+
+def test_another_secret_does_not_overwrite_a_class(course):
+    with pytest.raises(ValueError, match="another secret"):
+        main(["write", str(course)])
+
+
+@pytest.mark.parametrize("text", ["", "a\nA", "../a", "=1+1", "first,last"])
+def test_a_bad_list_of_students_is_refused(tmp_path, monkeypatch, text):
+    monkeypatch.setenv("SECRET", "x")
+    (tmp_path / "class.txt").write_text(text)
+    with pytest.raises(ValueError, match="class.txt"):
+        main(["write", str(tmp_path), "--students", str(tmp_path / "class.txt")])
+
+
+@pytest.mark.parametrize(
+    "junk", [None, True, "", 1e400, 10**400, [[]], [1, "a"], {"a": 1}, [["a"]]]
+)
+def test_a_malformed_field_costs_its_own_points_alone(junk):
+    truths = json.loads((SAMPLE / "truth.json").read_text())["students"]["s1"]
+    for project, truth in truths.items():
+        for name, (_, _, points) in check.RUBRIC[project].items():
+            mark, (reason,) = check.mark(project, truth | {name: junk}, truth)
+            assert mark == 20 - points and reason.startswith(name)
+
+
+def test_a_bad_file_gets_a_mark_and_a_reason(tmp_path):
+    (tmp_path / "=cmd").mkdir()
+    (home := tmp_path / "S1").mkdir()
+    for project, content in zip(
+        PROJECTS, [b"\xff{", b"[" * 9000, b"[1]", b" " * 10**6], strict=False
+    ):
+        (home / f"{project}.json").write_bytes(content)
+    table = marks(SAMPLE / "truth.json", tmp_path)
+    assert table.mark.tolist() == [0] * 5 + [""] and table.reason.nunique() == 4
+
+
+def test_files_of_version_1_are_marked_as_they_were():
+    """Never write these samples again."""
+    table = marks(SAMPLE / "truth.json", SAMPLE / "handed-in")
+    assert table.mark.tolist() == pd.read_csv(SAMPLE / "marks.csv").mark.tolist()

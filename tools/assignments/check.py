@@ -1,0 +1,216 @@
+"""Check the form of your answers, and see what an answer to the practice data would earn.
+
+    python check.py
+
+Your instructor marks with this same file. It needs nothing but Python.
+"""
+
+import json
+import math
+import re
+from itertools import combinations
+from pathlib import Path
+from statistics import mode
+
+HERE = Path(__file__).parent
+VERSION = 1  # of the answer files
+LARGEST_FILE = 100_000
+
+
+def word(value):
+    if not isinstance(value, str):
+        raise ValueError("must be text")
+    return value.strip()
+
+
+def number(value):
+    if type(value) not in (int, float) or not -1e9 < value < 1e9:
+        raise ValueError("must be a number")
+    return value
+
+
+def several(read, value):
+    if not isinstance(value, list):
+        raise ValueError("must be a list")
+    try:
+        return [read(x) for x in value]
+    except ValueError as error:
+        raise ValueError(f"has an entry that {error}") from None
+
+
+def names(value):
+    return set(several(word, value))
+
+
+def edge(value):
+    if not (found := re.fullmatch(r"(\w+)\s*(->|<-|--)\s*(\w+)", word(value))):
+        raise ValueError('must look like "A -> B" or "A -- B"')
+    a, mark, b = found.groups()
+    return (b, "->", a) if mark == "<-" else (a, mark, b)
+
+
+def edges(value):
+    return several(edge, value)
+
+
+def clusters(value):
+    found = several(names, value)
+    if sum(map(len, found)) > 100:
+        raise ValueError("has more names than the data have columns")
+    return found
+
+
+def numbers(value):
+    return sorted(several(number, value))
+
+
+def interval(value):
+    if len(ends := numbers(value)) != 2:
+        raise ValueError("must be two numbers")
+    return ends
+
+
+def same(given, true):
+    return float(given == true)
+
+
+def overlap(given, true):
+    """A right entry earns its share and a wrong one loses as much, so guesses do not pay."""
+    return max(len(given & true) - len(given - true), 0) / len(true)
+
+
+def same_pairs(given, true):
+    def pairs(sets):
+        return {pair for own in sets for pair in combinations(sorted(own), 2)}
+
+    return overlap(pairs(given), pairs(true))
+
+
+def same_skeleton(given, true):
+    return overlap(*({frozenset((a, b)) for a, _, b in x} for x in (given, true)))
+
+
+def same_class(given, true):
+    """Half for the pairs that are joined, and half for their marks."""
+    marked = (
+        {(a, b) if mark == "->" else frozenset((a, b)) for a, mark, b in x}
+        for x in (given, true)
+    )
+    return (same_skeleton(given, true) + overlap(*marked)) / 2
+
+
+def near(given, true):
+    """Full marks within 0.04, and none from 0.08."""
+    return min(max(2 - abs(given - true) / 0.04, 0), 1)
+
+
+def all_near(given, true):
+    return min(map(near, given, true)) if len(given) == len(true) else 0
+
+
+def like_interval(given, true):
+    return all_near(given, true) * (0.5 < (given[1] - given[0]) / (true[1] - true[0]) < 2)
+
+
+# How to read each field of an answer, how to judge it, and its points. A project has 20.
+RUBRIC = {
+    "1-graph": {"edges": (edges, same_class, 20)},
+    "2-classes": {"n_classes": (number, same, 8), "shares": (numbers, all_near, 12)},
+    "3-questionnaire": {
+        "kind": (word, same, 2),
+        "stray": (word, same, 2),
+        "clusters": (clusters, same_pairs, 8),
+        "edges": (edges, same_class, 8),
+    },
+    "4-transfer": {"related": (names, overlap, 8), "edges": (edges, same_skeleton, 12)},
+    "5-effect": {
+        "differing": (word, same, 6),
+        "effect": (number, near, 10),
+        "interval": (interval, like_interval, 4),
+    },
+}
+
+
+def read(path):
+    """An answer file as a dictionary. A ValueError says why it is not one."""
+    if not path.is_file():
+        raise ValueError("no file was handed in")
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise ValueError
+        answer = json.loads(path.read_bytes())
+    except (ValueError, RecursionError, OSError):
+        raise ValueError("the file is not JSON, or is far too large") from None
+    if not isinstance(answer, dict):
+        raise ValueError("the file must hold one JSON object")
+    if answer.get("version", VERSION) != VERSION:
+        raise ValueError(f"the file is not in version {VERSION} of the format")
+    return answer
+
+
+def parse(project, answer):
+    """The fields that are well formed, and what is wrong with the others."""
+    fields, faults = {}, []
+    for name, (reader, _, _) in RUBRIC[project].items():
+        try:
+            if answer.get(name) is None:
+                raise ValueError("is missing")
+            fields[name] = reader(answer[name])
+        except ValueError as error:
+            faults.append(f"{name} {error}")
+    return fields, faults
+
+
+def mark(project, answer, truth):
+    """The points that an answer earns, and the reason for each that it loses."""
+    (given, reasons), (true, _) = parse(project, answer), parse(project, truth)
+    if "clusters" in true:  # any of a latent's columns may stand for it in an edge
+        latent = {x: min(own) for own in true["clusters"] for x in own}
+        for fields in (x for x in (given, true) if "edges" in x):
+            meant = latent | {  # a cluster is the latent that most of its columns measure
+                x: mode(latent.get(y, y) for y in sorted(own))
+                for own in fields.get("clusters", ())
+                for x in own
+            }
+            fields["edges"] = [tuple(meant.get(x, x) for x in one) for one in fields["edges"]]
+    total = 0.0
+    for name, value in given.items():
+        _, judge, points = RUBRIC[project][name]
+        total += (earned := points * judge(value, true[name]))
+        if not math.isclose(earned, points):
+            reasons.append(f"{name} earns {earned:.1f} of {points}")
+    return round(total, 1), reasons
+
+
+def _text(answer):
+    def plain(value):  # NumPy's numbers and arrays, and sets
+        return value.tolist() if hasattr(value, "tolist") else list(value)
+
+    return json.dumps({"version": VERSION, **answer}, default=plain, indent=1)
+
+
+def practise(project, answer):
+    """Mark an answer to the practice data, whose truth you may see."""
+    truth = read(HERE / "practice" / project / "truth.json")
+    points, reasons = mark(project, json.loads(_text(answer)), truth)
+    print(f"{points:g} of 20", *reasons, sep="\n  ")
+
+
+def hand_in(project, answer):
+    """Write the answer to your own data in the folder `answers`, and check its form."""
+    (HERE / "answers").mkdir(exist_ok=True)
+    (HERE / "answers" / f"{project}.json").write_text(_text(answer), "utf-8")
+    report(project)
+
+
+def report(project):
+    try:
+        faults = parse(project, read(HERE / "answers" / f"{project}.json"))[1]
+    except ValueError as error:
+        faults = [str(error)]
+    print(f"{project}:", "; ".join(faults) or "well formed, and ready to hand in")
+
+
+if __name__ == "__main__":
+    for name in RUBRIC:
+        report(name)
