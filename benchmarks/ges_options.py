@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import lcd
-from lcd.experiments.networks import example_network
+from lcd.experiments.networks import asia, example_network
 
 TABU = """
 suppressMessages(library(bnlearn))
@@ -60,8 +60,7 @@ def race():
 
 
 def calibration():
-    for name in ("sachs", "child"):
-        truth = example_network(name)
+    for truth in (asia(), example_network("sachs"), example_network("child")):
         for seed in range(10):
             data = truth.sample(500, seed)
             shuffled = data.apply(np.random.default_rng(seed).permutation)

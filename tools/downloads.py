@@ -24,7 +24,9 @@ def repository():
 
 def build_archives(folder):
     command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stdout + done.stderr)
 
 
 def unlinked(notebook, also_chapters=False):

@@ -38,7 +38,7 @@ class GESResult(Result):
         sum of ``forward`` (source -> target), ``backward`` and ``undirected``. ``in_graph``
         marks the edges of ``graph``. A chance edge can have a high ``strength``, since every
         resample inherits the accident. ``probability`` allows for that: it estimates the
-        chance that the two are really adjacent.
+        chance that the two are really adjacent, and errs on the low side.
     """
 
     graph: Graph
