@@ -6,7 +6,7 @@ const SIGNS = { perp: "⊥", mid: "|", to: "→", leftarrow: "←", le: "≤", g
 // A search result quotes the prose, with no code and no TeX.
 function prose(html, anchor) {
   const page = new DOMParser().parseFromString(html, "text/html");
-  const place = anchor && page.getElementById(anchor.slice(1));
+  const place = anchor ? page.getElementById(anchor.slice(1)) : null;
   const part = place?.closest("blockquote, p, li, section") ?? page.querySelector("[role=main]");
   for (const unwanted of part.querySelectorAll(
     ".headerlink, script, style, .cell_input, details.hide, .output, .onlyprint, div.math"

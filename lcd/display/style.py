@@ -20,7 +20,7 @@ class Colours(NamedTuple):
     blue: str = "#0072B2"
     orange: str = "#E69F00"
     green: str = "#009E73"
-    red: str = "#D55E00"
+    red: str = "#C1272D"  # deeper than theirs, which passes for orange
     purple: str = "#CC79A7"
     sky: str = "#56B4E9"
     grey: str = "#767676"

@@ -41,7 +41,7 @@ class GraphComparison(Result):
 
     @property
     def shd(self) -> int:
-        """The structural Hamming distance, which is the number of pairs that are not ``agreed``."""
+        """The structural Hamming distance, or number of pairs that are not ``agreed``."""
         return sum(self.counts.values()) - len(self.agreed)
 
     @property

@@ -24,7 +24,7 @@ CHAPTERS = [path for path in site_pages() if path.startswith("notebooks/")]
 CLIPPED = """strict => [...document.querySelectorAll(
   'article :is(mjx-math, table, .cell_input pre, .cell_output img)'
 )].filter(x => {
-  if (!x.checkVisibility()) return false;
+  if (!x.checkVisibility() || x.parentElement.closest('table')) return false;
   let box = x;
   while (box.tagName !== 'ARTICLE' && getComputedStyle(box).overflowX === 'visible')
     box = box.parentElement;
@@ -125,9 +125,10 @@ def test_search_quotes_prose_and_leads_to_the_definition(visit, term):
     page.get_by_text("Search finished").wait_for()
     page.wait_for_load_state("networkidle")
     quotes = page.locator("#search-results .context").all_text_contents()
-    assert quotes and not any(re.search(r"\\[a-z(\[]|plt\.", quote) for quote in quotes)
+    assert len(quotes) == page.locator("#search-results li").count() > 0
+    assert not any(re.search(r"\\[a-z(\[]|plt\.", quote) for quote in quotes)
     page.locator("#search-results a[href*='#term-']").first.click()
-    expect(page.locator("strong:target")).to_be_in_viewport()
+    expect(page.locator("strong:target, strong:has(> :target)")).to_be_in_viewport()
 
 
 def test_a_glossary_link_lands_on_the_term(visit):
