@@ -56,7 +56,7 @@ def print_pages(page, address):
         lines.append((path, title))
         if path.startswith("notebooks/"):
             lines += [(f"{path}#{anchor}", words) for anchor, words in page.evaluate(HEADINGS)]
-        part = PdfReader(io.BytesIO(page.pdf(print_background=True, scale=0.85, **PAPER)))
+        part = PdfReader(io.BytesIO(page.pdf(print_background=True, scale=0.8, **PAPER)))
         first = len(book.pages)
         places[path] = first, part.pages[0].mediabox.top
         for name, found in part.named_destinations.items():

@@ -108,7 +108,7 @@ def from_block(kind, text, before, after):
         return [("equation", render(lead, text, gloss))]
     elif kind.endswith("list"):
         pages = in_pages(items(kind, text), length)
-        opening = lead if lead.endswith(":") or not lead.endswith((".", "?")) else ""
+        opening = "" if lead.endswith((".", "?")) else sentences(lead)[-1]
         return [("list", render(opening, *page)) for page in pages]
     elif kind == "table":
         head, rule, *rows = text.splitlines()
@@ -119,7 +119,7 @@ def from_block(kind, text, before, after):
         last = max(i for i, part in enumerate(parts) if "**" in part)
         if re.fullmatch(r"\*\*[^*]+\.\*\*", parts[last]) and last:
             return [("moral", render(parts[last]))]
-        return [("prose", render(ending(parts[: max(last + 1, 2)], CHARACTERS)))]
+        return [("prose", render(*sentences(ending(parts[: max(last + 1, 2)], CHARACTERS))))]
     return []
 
 
@@ -166,6 +166,8 @@ def deck(notebook):
     for i, (kind, text) in enumerate(flow[2:], start=2):
         if kind == "heading":
             heading = text.lstrip("# ")
+        elif heading == "Key ideas":
+            slides += [Slide("idea", heading, render(idea[2:])) for idea in items(kind, text)]
         elif heading != "Sources" and not CAPTION.match(prose[i]):
             found = (
                 from_code(text, prose[i + 1])

@@ -12,7 +12,7 @@ STYLES = {
     "agreed": (COLOURS.black, "as expected"),
     "undecided": (COLOURS.sky, "an arrow in only one"),
     "reversed": (COLOURS.purple, "reversed"),
-    "extra": (COLOURS.red, "not expected"),
+    "extra": (COLOURS.orange, "not expected"),
     "missing": (COLOURS.grey, "expected, not found"),
 }
 

@@ -49,7 +49,7 @@ def draw_effect(effect: Effect) -> Figure:
                 middle,
                 [middle - one.lower[outcome], one.upper[outcome] - middle],
                 fmt="o-",
-                color=COLOURS[i % 6],
+                color=COLOURS[(0, 7, 5, 2, 4, 1)[i % 6]],
                 lw=1.6,
                 markersize=4,
                 capsize=3,
