@@ -69,21 +69,19 @@ class MarkTerms(SphinxTransform):
             if folder != "notebooks" and not terms.is_known(text):
                 continue
             found = [
-                (head, terms.anchor(head), terms.entries()[head] == page)
+                (name, terms.anchor(head), terms.entries()[head] == page)
                 for head in terms.defined_by(text)
+                for name in terms.distinct_names(head)
             ]
             if box := re.fullmatch(
                 r"(Theorem|Proposition|Assumption|Algorithm) \((.+)\)\.", text
             ):
                 found.append((f"{box[1].lower()}s; {box[2]}", terms.slug(text), False))
-            for entry, anchor, main in found:
-                if anchor not in seen:
-                    seen.add(anchor)
-                    bold["ids"].append(anchor)
-                    index = addnodes.index(
-                        entries=[("single", entry, anchor, "main" * main, None)]
-                    )
-                    bold.parent.insert(bold.parent.index(bold), index)
+            found = [x for x in found if x[1] not in seen]
+            bold["ids"] += dict.fromkeys(anchor for _, anchor, _ in found)
+            seen.update(bold["ids"])
+            entries = [("single", x, anchor, "main" * main, None) for x, anchor, main in found]
+            bold.parent.insert(bold.parent.index(bold), addnodes.index(entries=entries))
 
 
 def finish_page(app, page, template, context, doctree):

@@ -30,6 +30,12 @@ def _heads():
     return {_stem(name): head for head in entries() for name in head.split(", ")}
 
 
+def distinct_names(head):
+    """An entry's names, less those that would stand beside the first in an index."""
+    first, *others = head.split(", ")
+    return [first, *(name for name in others if name[:2] != first[:2])]
+
+
 def anchor(head):
     return "term-" + slug(head.split(", ")[0])
 

@@ -25,7 +25,7 @@ CLIPPED = """strict => [...document.querySelectorAll(
   'article :is(mjx-math, table, .cell_input pre, .cell_output img)'
 )].filter(x => {
   if (!x.checkVisibility() || x.parentElement.closest('table')) return false;
-  let box = x;
+  let box = x.tagName === 'IMG' ? x.parentElement : x;
   while (box.tagName !== 'ARTICLE' && getComputedStyle(box).overflowX === 'visible')
     box = box.parentElement;
   const own = x.getBoundingClientRect(), room = box.getBoundingClientRect();
@@ -125,7 +125,7 @@ def test_search_quotes_prose_and_leads_to_the_definition(visit, term):
     page.get_by_text("Search finished").wait_for()
     page.wait_for_load_state("networkidle")
     quotes = page.locator("#search-results .context").all_text_contents()
-    assert len(quotes) == page.locator("#search-results li").count() > 0
+    assert len(quotes) == page.locator("#search-results li a:not([href*='#lcd'])").count() > 0
     assert not any(re.search(r"\\[a-z(\[]|plt\.", quote) for quote in quotes)
     page.locator("#search-results a[href*='#term-']").first.click()
     expect(page.locator("strong:target, strong:has(> :target)")).to_be_in_viewport()
