@@ -17,6 +17,8 @@ import pandas as pd
 import lcd
 from lcd.experiments.baselines import bayesian_pyramid, bpc, latent_tree
 from lcd.experiments.latent_models import latent_model
+from lcd.graphs import Network
+from lcd.graphs.greedy import greedy_equivalence_search
 from lcd.latent import tensor_rank
 
 
@@ -55,6 +57,14 @@ CASES = {  # the input, and the call that is timed
     "ges, 5 million rows with gaps": (
         lambda: (x := copies(5_000_000, 5, 3)).mask(np.eye(5, dtype=bool)[x.index % 5]),
         lambda data: lcd.ges(data, incomplete="use"),
+    ),
+    "greedy_equivalence_search, 14 nodes all joined": (
+        lambda: range(14),
+        lambda nodes: greedy_equivalence_search(nodes, lambda _, parents: len(parents) ** 2),
+    ),
+    "Network.fit, 10 million cells": (
+        lambda: copies(100_000, 7, 10),
+        lambda data: Network.fit(data, lcd.Graph(data, [(x, "X6") for x in data.columns[:6]])),
     ),
     "discover_latents, 200 columns of 10 categories": (
         lambda: copies(5000, 200, 10, per_latent=20),

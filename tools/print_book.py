@@ -114,7 +114,9 @@ def print_book(site, target):
     for place, words in lines:
         parent = chapter if "#" in place else None
         sheet = len(front) + places[place][0]
-        mark = book.add_outline_item(words, page_number=sheet, parent=parent, is_open=False)
+        mark = book.add_outline_item(
+            title=words, page_number=sheet, parent=parent, is_open=False
+        )
         chapter = parent or mark
     book.set_page_label(0, len(front) - 1, "/r")
     book.set_page_label(len(front), len(book.pages) - 1, "/D", start=1)

@@ -66,7 +66,7 @@ def sentences(paragraph):
     return re.split(r"(?<!et al\.)(?:(?<=[.?])|(?<=\.\*\*))\s+(?=[A-Z*`$\[(\"])", paragraph)
 
 
-def ending(parts, room=CHARACTERS / 2):
+def ending(parts, room=0.75 * CHARACTERS):
     """As many of the last sentences as fit."""
     return (
         ending(parts[1:], room)
@@ -98,7 +98,8 @@ def from_block(kind, text, before, after):
     lead = ending(sentences(before))
     if kind == "blockquote":
         inner = re.sub(r"^> ?", "", text, flags=re.MULTILINE)
-        if not inner.startswith("**Proof"):
+        aside = inner.startswith("**Note") and length(inner) > CHARACTERS
+        if not aside and not inner.startswith("**Proof"):
             parts = [part for block in blocks(inner) for part in items(*block)]
             return [
                 ("box", render(*page)) for page in in_pages(parts, length, 1.3 * CHARACTERS)
@@ -114,7 +115,7 @@ def from_block(kind, text, before, after):
         head, rule, *rows = text.splitlines()
         pages = in_pages(rows, lambda row: max(length(row), CHARACTERS / TABLE_ROWS))
         return [("table", render("\n".join([head, rule, *page]))) for page in pages]
-    elif kind == "paragraph" and "**" in text and text.endswith((".", "?", ")", "*")):
+    elif kind == "paragraph" and "**" in text and text.rstrip("*").endswith((".", "?", ")")):
         parts = sentences(text)
         last = max(i for i, part in enumerate(parts) if "**" in part)
         if re.fullmatch(r"\*\*[^*]+\.\*\*", parts[last]) and last:

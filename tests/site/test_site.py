@@ -164,6 +164,14 @@ def test_a_deck_works_offline_and_no_slide_overflows(visit, path):
     assert page.locator("section:visible").count() == 1 and page.url.endswith("#2")
 
 
+def test_nothing_has_a_pale_ground_in_the_dark_theme(visit):
+    page = visit(CHAPTERS[3])
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+    for part in (".explorer", "figure:not(:has(.explorer))"):
+        shot = Image.open(io.BytesIO(page.locator(part).first.screenshot())).convert("L")
+        assert sum(shot.histogram()[128:]) < 0.1 * shot.width * shot.height
+
+
 def test_the_contents_drawer_closes_on_a_phone(visit):
     page = visit(CHAPTERS[3])
     page.set_viewport_size({"width": 390, "height": 800})
