@@ -54,8 +54,8 @@ def picture(figure: Figure, caption: str) -> str:
     source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
     width, caption = round(100 * figure.get_figwidth()), escape(caption)
     return (
-        f'<figure><div class="wide"><img src="{source}" alt="{caption}" '
-        f'style="--width: {width}px"></div><figcaption>{caption}</figcaption></figure>\n'
+        f'<figure style="--width: {width}px"><div class="wide"><img src="{source}" '
+        f'alt="{caption}"></div><figcaption>{caption}</figcaption></figure>\n'
     )
 
 
