@@ -37,6 +37,7 @@ sphinx:
     html_css_files: [book.css]
     html_js_files: [book.js]
     autodoc_typehints: none
+    autodoc_preserve_defaults: true # or a default that is a path shows the builder's folders
     autodoc_member_order: bysource
     napoleon_use_param: false
     napoleon_use_rtype: false

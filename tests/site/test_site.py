@@ -84,6 +84,11 @@ def test_a_page_is_whole_and_fits_a_phone(visit, path):
             assert float(image.info["Smallest text"]) * width / image.width > 8.9
 
 
+def test_no_page_shows_where_the_site_was_built():
+    checkout = str(SITE.parents[1] / "lcd")
+    assert not [x.name for x in SITE.rglob("*.html") if checkout in x.read_text("utf-8")]
+
+
 def test_every_link_within_the_site_arrives():
     pages = {
         (SITE / path).resolve(): BeautifulSoup((SITE / path).read_text("utf-8"), "html.parser")
