@@ -82,6 +82,7 @@ def test_a_code_for_no_answer_is_named(codes, share):
     data = data.mask(hidden, rng.choice(codes, data.shape))
     with pytest.warns(DataWarning, match="no answer") as caught:
         discover_latents(data)
+    assert "code for no answer" in str(caught[-1].message)
     assert f"missing={codes}" in str(caught[-1].message)
     assert is_exact(truth, discover_latents(data, missing=codes))
 
