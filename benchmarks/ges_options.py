@@ -9,10 +9,10 @@ import subprocess
 import tempfile
 import warnings
 from pathlib import Path
-from time import process_time
 
 import numpy as np
 import pandas as pd
+from timing import timed
 
 import lcd
 from lcd.experiments.networks import asia, example_network
@@ -23,11 +23,6 @@ rows <- read.csv(commandArgs(TRUE)[1], colClasses = "factor")
 time <- system.time(found <- tabu(rows, score = "bde", iss = 1))
 cat(time[["user.self"]], score(found, rows, type = "bde", iss = 1))
 """
-
-
-def timed(call, *arguments, **options):
-    start = process_time()
-    return call(*arguments, **options), process_time() - start
 
 
 def gaps():
@@ -55,8 +50,9 @@ def race():
             data.to_csv(path := Path(folder, "rows.csv"), index=False)
             printed = subprocess.check_output(["Rscript", "-e", TABU, path])
         results["bnlearn's tabu"] = tuple(map(float, printed.split()))
+        true_score = lcd.bdeu(data, truth.graph)
         for search, (seconds, score) in results.items():
-            yield dict(search=search, seconds=seconds, lead=score - lcd.bdeu(data, truth.graph))
+            yield dict(search=search, seconds=seconds, lead=score - true_score)
 
 
 def calibration():

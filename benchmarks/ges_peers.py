@@ -8,13 +8,13 @@ after Chickering's two phases unless told not to, so those runs are set beside `
 """
 
 import multiprocessing
-import time
 from functools import cache
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
 import pandas as pd
+from timing import timed
 
 from lcd.data import encode
 from lcd.experiments.networks import example_network
@@ -29,11 +29,6 @@ RACES = [  # network, peer, turning
     ("alarm", "ges", False),
     ("alarm", "ges", True),
 ]
-
-
-def timed(call):
-    start = time.process_time()
-    return call(), time.process_time() - start
 
 
 def from_arcs(nodes, arcs):

@@ -6,20 +6,13 @@ The authors' procedure is told r, only lists triples, and runs once because it t
 
 from pathlib import Path
 from statistics import median
-from time import process_time
 
 import pandas as pd
 from authors_procedure import authors_procedure
+from timing import timed
 
 from lcd import find_clusters
 from lcd.experiments.latent_models import latent_model
-
-
-def timed(call):
-    start = process_time()
-    result = call()
-    return process_time() - start, result
-
 
 if __name__ == "__main__":
     data = latent_model("SM3", seed=0).sample(5000, seed=1)
@@ -27,8 +20,8 @@ if __name__ == "__main__":
         "find_clusters": lambda: find_clusters(data),
         "find_clusters, uncorrected": lambda: find_clusters(data, correction=None),
     }
-    seconds = {name: median(timed(call)[0] for _ in range(3)) for name, call in ours.items()}
-    peer, (_, n_fits) = timed(lambda: authors_procedure(data))
+    seconds = {name: median(timed(call)[1] for _ in range(3)) for name, call in ours.items()}
+    (_, n_fits), peer = timed(lambda: authors_procedure(data))
     seconds[f"authors' procedure ({n_fits} fits)"] = peer
 
     results = pd.Series(seconds, name="cpu_seconds").rename_axis("method").to_frame()

@@ -45,12 +45,12 @@ a i { border-bottom: 1px dotted #999; flex: 1; margin-bottom: 0.3em; }
 
 def print_pages(page, address):
     """The printed pages, the sheet and height of each anchor, and the lines of the contents."""
-    book, places, lines = PdfWriter(), {}, []
-    for path in site_pages():
+    book, places, lines, paths = PdfWriter(), {}, [], site_pages()
+    for path in paths:
         load(page, address + path)
         unfold_solutions(page)
         numbers = {place: sheet + 1 for place, (sheet, _) in places.items()}
-        page.evaluate(PREPARE, [INSIDE, site_pages(), numbers])
+        page.evaluate(PREPARE, [INSIDE, paths, numbers])
         page.evaluate("document.fonts.ready")
         title = page.locator("article h1").last.text_content().rstrip("#")
         lines.append((path, title))

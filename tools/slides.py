@@ -75,7 +75,7 @@ def ending(parts, room=0.75 * CHARACTERS):
     )
 
 
-def in_pages(parts, size=len, room=CHARACTERS):
+def in_pages(parts, size, room=CHARACTERS):
     pages = [[]]
     for part in parts:
         if pages[-1] and sum(map(size, [*pages[-1], part])) > room:

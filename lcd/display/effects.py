@@ -12,6 +12,7 @@ from lcd.display.text import plain, short
 from lcd.latent import Effect
 
 MOST_ACROSS = 4  # panels
+INKS = ("blue", "black", "sky", "green", "purple", "orange")  # grey is the association's
 
 
 @figure.register
@@ -49,7 +50,7 @@ def draw_effect(effect: Effect) -> Figure:
                 middle,
                 [middle - one.lower[outcome], one.upper[outcome] - middle],
                 fmt="o-",
-                color=COLOURS[(0, 7, 5, 2, 4, 1)[i % 6]],
+                color=getattr(COLOURS, INKS[i % len(INKS)]),
                 lw=1.6,
                 markersize=4,
                 capsize=3,

@@ -28,6 +28,8 @@ class Colours(NamedTuple):
 
 
 COLOURS = Colours()
+# The colours that have no meaning of their own come first.
+_CYCLE = ("blue", "grey", "sky", "black", "green", "purple", "orange", "red")
 
 STYLE: dict[Any, Any] = {
     "figure.figsize": (6.8, 3.6),
@@ -36,8 +38,7 @@ STYLE: dict[Any, Any] = {
     # Opaque, so that a figure stays readable in a dark notebook.
     "figure.facecolor": "white",
     "axes.facecolor": "white",
-    # The colours that have no meaning of their own come first.
-    "axes.prop_cycle": cycler(color=[COLOURS[i] for i in (0, 6, 5, 7, 2, 4, 1, 3)]),
+    "axes.prop_cycle": cycler(color=[getattr(COLOURS, name) for name in _CYCLE]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,
