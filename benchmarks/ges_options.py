@@ -67,20 +67,6 @@ def calibration():
                     yield dict(column="probability", value=x.probability, real=real)
 
 
-def display():
-    """Showing a result of 135 columns in a notebook, once matplotlib is loaded."""
-    lcd.Graph.parse("a -> b")._repr_html_()
-    rng, columns = np.random.default_rng(0), []
-    for j in range(135):
-        parents = [columns[i] for i in rng.choice(j, min(j, 1 + j % 2), replace=False)]
-        noise = rng.integers(3, size=2000)
-        columns.append(
-            np.where(rng.random(2000) < 0.6, np.round(np.mean(parents or [noise], 0)), noise)
-        )
-    found = lcd.ges(np.transpose(columns))
-    return {"edges": len(found.graph.skeleton), "seconds": timed(found._repr_html_)[1]}
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore", lcd.DataWarning)
     rated = pd.DataFrame(calibration())
@@ -89,7 +75,6 @@ if __name__ == "__main__":
         "ges_gaps": pd.DataFrame(gaps()).groupby(["network", "way"]).mean(),
         "ges_thorough": pd.DataFrame(race()).groupby("search").agg(["mean", "min"]),
         "ges_calibration": rated.groupby(["column", bands]).real.agg(["size", "mean"]),
-        "ges_display": pd.DataFrame([display()]).set_index("edges"),
     }
     for name, table in tables.items():
         table.round(3).to_csv(Path(__file__).parent / "results" / f"{name}.csv")

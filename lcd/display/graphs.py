@@ -1,6 +1,5 @@
 """Drawing a graph: latents as circles, columns as boxes."""
 
-import copy
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,10 +8,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import ArrowStyle, FancyArrowPatch
-from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
+from lcd.display.arrows import Arrow, curve
 from lcd.display.layout import Positions, Sizes, around_latents, layered
 from lcd.display.style import COLOURS
 from lcd.display.text import families, plain, short
@@ -123,12 +121,12 @@ def draw_graph(
         if measures and sizes[b][0] > 0.65 and abs(at[b][0] - at[a][0]) > sizes[b][0] / 2:
             end[0] -= np.sign(at[b][0] - at[a][0]) * (sizes[b][0] / 2 - 0.06)  # the near side
         bend = bends.get((a, b), 0.0)
-        edge = _Edge(
+        edge = Arrow(
             (boxes[a], boxes[b]),
+            bend,
             posA=at[a],
             posB=tuple(end),
             arrowstyle="-|>" if (a, b) in whole.directed_edges else "-",
-            connectionstyle=f"arc3,rad={bend}",
             mutation_scale=(9 if measures else 13) * scale,
             color=colours.get(pair, usual),
             linewidth=2.4 if pair in colours else 0.9 if measures else 1.8 if hidden else 1.3,
@@ -140,7 +138,7 @@ def draw_graph(
         if (a, b) in hollow:
             edge.set(facecolor="white", mutation_scale=17 * scale)
         ax.add_artist(edge).set(in_layout=False, clip_on=False)
-        curves[pair] = _curve(at[a], at[b], bend, np.linspace(0, 1, 41))
+        curves[pair] = curve(at[a], at[b], bend, np.linspace(0, 1, 41))
     paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     for pair, (x, y) in _label_spots(labels, curves, at, sizes).items():
         ax.text(x, y, plain(labels[pair]), ha="center", va="center", size=8, bbox=paper)
@@ -165,35 +163,6 @@ def _label_spots(
         spots[pair] = curves[pair][cost.argmin()]
         taken.append((*spots[pair], *size))
     return spots
-
-
-class _Edge(FancyArrowPatch):
-    """An arrow that stops at two labels' boxes, which have no size until they are drawn."""
-
-    def __init__(self, ends: tuple[Text, Text], **style: Any) -> None:
-        patch_a, patch_b = (end.get_bbox_patch() for end in ends)
-        super().__init__(patchA=patch_a, patchB=patch_b, shrinkA=1, shrinkB=1, **style)
-        self.ends = ends
-
-    def draw(self, renderer: Any) -> None:
-        for end in self.ends:
-            end.update_bbox_position_size(renderer)
-        super().draw(renderer)
-        directed = isinstance(self.get_arrowstyle(), ArrowStyle.CurveFilledB)
-        if directed and self.get_linestyle() != "solid":
-            head = copy.copy(self)  # a dashed head would not read as one, so go over it
-            head.stale_callback = None
-            head.set(arrowstyle=_Head(), linestyle="solid")
-            FancyArrowPatch.draw(head, renderer)
-
-
-class _Head(ArrowStyle.CurveFilledB):
-    """An arrow without its shaft."""
-
-    def transmute(self, path: Any, mutation_size: float, linewidth: float) -> Any:
-        parts: Any = super().transmute(path, mutation_size, linewidth)
-        paths, fillable = parts
-        return paths[1:], fillable[1:]
 
 
 def _wrapped(text: str, width: int) -> str:
@@ -246,7 +215,7 @@ def _frame(
     centres = np.array([at[node] for node in at] or [(0, 0)])
     half = np.array([sizes[node] for node in at] or [(2, 0)]) / 2 + 0.15
     t = np.linspace(0, 1, 9)
-    curves = [_curve(at[a], at[b], 1.1 * bend, t) for (a, b), bend in bends.items()]
+    curves = [curve(at[a], at[b], 1.1 * bend, t) for (a, b), bend in bends.items()]
     points = np.vstack([centres - half, centres + half, *curves, *arcs])
     low, high = points.min(axis=0), points.max(axis=0)
     need = high - low
@@ -263,13 +232,6 @@ def _frame(
     if title:
         ax.set_title(title)
     return ax, float(np.clip(1.2 * (have / need).min(), 0.8, 1))
-
-
-def _curve(a: Sequence[float], b: Sequence[float], bend: float, t: np.ndarray) -> np.ndarray:
-    """Points along matplotlib's ``arc3`` curve from a to b."""
-    start, end, t = np.array(a), np.array(b), t[:, None]
-    control = (start + end) / 2 + bend * np.array([end[1] - start[1], start[0] - end[0]])
-    return (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
 
 
 def _arc(a: Any, b: Any, at: Positions, *sizes: tuple[float, float]) -> np.ndarray:
@@ -294,7 +256,7 @@ def _bend(a: Name, b: Name, at: Positions, sizes: Sizes) -> float:
     low, high = everything.min(axis=0) - 0.35, everything.max(axis=0) + 0.35
 
     def cost(bend: float) -> float:
-        points = _curve(at[a], at[b], bend, np.linspace(0, 1, 60))
+        points = curve(at[a], at[b], bend, np.linspace(0, 1, 60))
         hits = (np.abs(points[:, None] - centres) < half).all(axis=2).any(axis=0).sum()
         return hits + 0.5 * ((points < low) | (points > high)).any()
 

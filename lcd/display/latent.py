@@ -21,6 +21,7 @@ from lcd.latent.constants import SURE
 from lcd.names import Name
 
 MOST_IN_LEGEND = 12
+MOST_IN_DETAIL = 40  # columns: past this the details fill two screens, and take seconds
 THIRDS = ("low", "middle", "high")
 
 
@@ -121,7 +122,9 @@ def draw_model(model: LatentModel) -> Figure:
 @pictures.register
 def _model_pictures(model: LatentModel) -> list[tuple[str, Figure]]:
     drawn = [("The latents and their columns", figure(model))]
-    if model.clusters:
+    if sum(map(len, model.clusters.values())) > MOST_IN_DETAIL:
+        drawn[0][1].suptitle("More: lcd.display.draw_profiles and draw_associations", size=9)
+    elif model.clusters:
         matrix = draw_associations(model).figure
         assert isinstance(matrix, Figure)
         part = "third of a trait" if model.kind == "traits" else "state"

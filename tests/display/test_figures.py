@@ -6,10 +6,12 @@ from xml.etree import ElementTree
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.patches import ConnectionStyle
 
 import lcd
 from lcd.display import draw_graph, draw_tensor, explore
-from lcd.experiments.latent_models import random_dag
+from lcd.display.results import pictures
+from lcd.experiments.latent_models import latent_model, random_dag
 from lcd.experiments.networks import coma
 from lcd.graphs import Graph
 
@@ -99,3 +101,27 @@ def test_names_in_another_script_give_one_warning_at_most():
         warnings.simplefilter("always")
         Graph.parse("喫煙 -> 肺がん -> \U00013000").plot().savefig(io.BytesIO())
     assert len(caught) <= 1 and not any("Glyph" in str(note.message) for note in caught)
+
+
+def test_an_arrow_runs_from_one_box_to_the_other_and_enters_neither():
+    at = {"a": (0, 0), "a wide name": (1, 0), "c": (2, 0), "d": (1, 1)}  # a to c must bend
+    edges = [("a", "c"), ("d", "a wide name"), ("d", "c")]
+    ax = draw_graph(Graph(at, edges), positions=at, latents=["d"])
+    ax.figure.canvas.draw()
+    assert sum(arrow.get_connectionstyle().rad != 0 for arrow in ax.patches) == 1
+    for arrow in ax.patches:
+        a, b = ax.transData.transform([end.get_position() for end in arrow.ends])
+        ends = {"patchA": arrow.patchA, "patchB": arrow.patchB, "shrinkA": 2, "shrinkB": 2}
+        ours = arrow.get_connectionstyle()
+        theirs = ConnectionStyle.Arc3(ours.rad)(a, b, **ends)
+        np.testing.assert_allclose(ours(a, b, **ends).vertices, theirs.vertices, atol=2)
+
+
+def test_a_wide_latent_model_shows_its_graph_and_says_where_the_rest_is():
+    def shown(children):
+        data = latent_model(Graph.parse("L1 -> L2"), children=children).sample(1000)
+        return [drawn for _, drawn in pictures(lcd.discover_latents(data, kind="classes"))]
+
+    assert [drawn.get_suptitle() for drawn in shown(20)] == [""] * 3
+    (graph,) = shown(21)
+    assert "draw_profiles" in graph.get_suptitle()
