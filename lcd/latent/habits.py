@@ -35,11 +35,11 @@ def warn_of_habits(pairs: Pairs) -> None:
 
 
 def warn_of_straight_lining(table: Table) -> None:
-    if share := _straight(table):
+    if excess := _straight(table):
         warn(
-            f"About {share:.0%} of the rows give the same answer to every column, far more "
-            "than the other rows would suggest. Such straight-lining makes false edges. Drop "
-            "those rows and compare."
+            "More rows give the same answer to every column than the others would suggest, by "
+            f"about {excess:.0%} of the table. Such straight-lining makes false edges. Drop "
+            "the rows with one answer throughout, and compare."
         )
 
 

@@ -95,7 +95,7 @@ def test_straight_lining_gets_a_warning(values):
     data = data.assign(
         sex=["f", "m"] * 1000, region=np.random.default_rng(0).integers(1, 6, 2000)
     )
-    with pytest.warns(DataWarning, match="10% of the rows give the same answer"):
+    with pytest.warns(DataWarning, match="same answer .* by about 10% of the table"):
         discover_latents(data)
 
 
