@@ -47,9 +47,9 @@ class TransferResult(GESResult):
     origins
         A row for each edge, from ``source`` to ``target``. ``own`` says whether the target
         alone has it, and ``edge_from`` and ``arrow_from`` name the trusted sources that have
-        the edge and its arrow. ``evidence`` is the log Bayes factor from the target's rows. An
-        edge is ``checked`` if it is the target's own or that factor is over 3. Otherwise it
-        rests on the sources' word.
+        the edge and its arrow. ``evidence`` is the log Bayes factor from the target's rows,
+        with the lent rows in the prior. An edge is ``checked`` if it is the target's own or
+        that factor is over 3. Otherwise it rests on the sources' word.
     borrowed
         For each variable (row) and source (column), the probability that the variable's table,
         given its parents in ``dag``, is that source's. It is also the source's share in the
