@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -78,6 +79,7 @@ def course(tmp_path_factory):
     (folder / "class.txt").write_text("\ufeffs1\r\n\r\n zoë@x.edu \r\n", "utf-8")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SECRET", "open sesame")
+        main(["write", str(folder)])  # a trial class, which must not stay
         main(["write", str(folder), "--students", str(folder / "class.txt")])
     return folder
 
@@ -87,7 +89,7 @@ def test_the_starters_run_and_earn_nothing_until_they_are_filled_in(course):
     cells = [cell for x in home.glob("*.ipynb") for cell in nbformat.read(x, 4).cells]
     script = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=home, text=True)
-    assert printed.count("ready to hand in") == printed.count("\n0 of 20") == 5
+    assert printed.count("\n0 of 20") == 5 and "5-effect: differing must be" in printed
     main(["mark", str(course), "--answers", str(course / "students")])
     table = pd.read_csv(course / "instructor/marks.csv")
     assert list(table.student.unique()) == ["s1", "zoë@x.edu"] and table.mark.sum() == 0
@@ -116,6 +118,32 @@ def test_a_malformed_field_costs_its_own_points_alone(junk):
         for name, (_, _, points) in check.RUBRIC[project].items():
             mark, (reason,) = check.mark(project, truth | {name: junk}, truth)
             assert mark == 20 - points and reason.startswith(name)
+
+
+@pytest.mark.parametrize(
+    ("project", "slip", "words"),
+    [
+        ("3-questionnaire", {"edges": ["L1 -- L2"]}, "Q01 to Q17"),
+        ("4-transfer", {"related": ["source3.csv"]}, "source1 to source6"),
+        ("2-classes", {"shares": [40, 60]}, "from 0 to 1"),
+        ("5-effect", {"effect": 0.1, "interval": [0.11, 0.16]}, "hold your effect"),
+    ],
+)
+def test_a_slip_is_named_before_it_is_handed_in_and_case_is_none(project, slip, words):
+    truth = json.loads((SAMPLE / "truth.json").read_text())["students"]["s1"][project]
+    (fault,) = check.parse(project, truth | slip)[1]
+    assert words in fault
+    shouted = {k: json.loads(json.dumps(v).swapcase()) for k, v in truth.items()}
+    assert check.mark(project, shouted, truth) == (20, [])
+
+
+def test_the_raw_means_do_not_give_away_the_differing_question():
+    hits = np.zeros(2)
+    for k in range(40):
+        tables, truth = plant("secret", f"s{k}", "5-effect")
+        gaps = tables["rows"].groupby("city").mean().diff().iloc[1].filter(like="Q")
+        hits += [x == truth["differing"] for x in (gaps.idxmax(), gaps.idxmin())]
+    assert hits.max() < 40 / 3
 
 
 def test_a_bad_file_gets_a_mark_and_a_reason(tmp_path):

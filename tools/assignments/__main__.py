@@ -61,6 +61,9 @@ def write(folder, students, secret):
     if old["secret_sha256"] not in (trial, own):
         raise ValueError(f"{folder} has a class with another secret. Choose another FOLDER.")
     truth = old.get("students", {}) if old["secret_sha256"] == own else {}
+    if old["secret_sha256"] != own:  # the trial class gives way to the real one
+        for student in old.get("students", ()):
+            shutil.rmtree(folder / "students" / student, ignore_errors=True)
     practice = {project: plant(PUBLIC, "", project) for project in PROJECTS}
     for student in students:
         home, truth[student] = folder / "students" / student, {}

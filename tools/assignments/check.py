@@ -8,6 +8,7 @@ Your instructor marks with this same file. It needs nothing but Python.
 import json
 import math
 import re
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from statistics import mode
@@ -17,10 +18,22 @@ VERSION = 1  # of the answer files
 LARGEST_FILE = 100_000
 
 
-def word(value):
-    if not isinstance(value, str):
-        raise ValueError("must be text")
-    return value.strip()
+def one_of(pattern, words):
+    """A reader of the names that a project has, in capitals or not."""
+
+    def name(value):
+        if not isinstance(value, str) or not re.fullmatch(pattern, value.strip().lower()):
+            raise ValueError(f"must be {words}")
+        return value.strip().lower()
+
+    return name
+
+
+letter = one_of("[a-h]", "a column from A to H")
+statement = one_of("q(0[1-9]|1[0-7])", "a column from Q01 to Q17")
+question = one_of("q[1-5]", "a column from Q1 to Q5")
+source = one_of("source[1-6]", "a name from source1 to source6")
+kind = one_of("classes|traits", '"classes" or "traits"')
 
 
 def number(value):
@@ -38,34 +51,39 @@ def several(read, value):
         raise ValueError(f"has an entry that {error}") from None
 
 
-def names(value):
-    return set(several(word, value))
+def names(name, value):
+    return set(several(name, value))
 
 
-def edge(value):
-    if not (found := re.fullmatch(r"(\w+)\s*(->|<-|--)\s*(\w+)", word(value))):
+def edge(name, value):
+    if not (found := re.fullmatch(r"\s*(\w+)\s*(->|<-|--)\s*(\w+)\s*", str(value))):
         raise ValueError('must look like "A -> B" or "A -- B"')
-    a, mark, b = found.groups()
+    try:
+        a, mark, b = name(found[1]), found[2], name(found[3])
+    except ValueError as error:
+        raise ValueError(f"joins two names, and each {error}") from None
     return (b, "->", a) if mark == "<-" else (a, mark, b)
 
 
-def edges(value):
-    return several(edge, value)
+def edges(name, value):
+    return several(partial(edge, name), value)
 
 
 def clusters(value):
-    found = several(names, value)
+    found = several(partial(names, statement), value)
     if sum(map(len, found)) > 100:
         raise ValueError("has more names than the data have columns")
     return found
 
 
-def numbers(value):
-    return sorted(several(number, value))
+def shares(value):
+    if not all(0 <= x <= 1 for x in several(number, value)):
+        raise ValueError("must be numbers from 0 to 1")
+    return sorted(value)
 
 
 def interval(value):
-    if len(ends := numbers(value)) != 2:
+    if len(ends := sorted(several(number, value))) != 2:
         raise ValueError("must be two numbers")
     return ends
 
@@ -114,17 +132,20 @@ def like_interval(given, true):
 
 # How to read each field of an answer, how to judge it, and its points. A project has 20.
 RUBRIC = {
-    "1-graph": {"edges": (edges, same_class, 20)},
-    "2-classes": {"n_classes": (number, same, 8), "shares": (numbers, all_near, 12)},
+    "1-graph": {"edges": (partial(edges, letter), same_class, 20)},
+    "2-classes": {"n_classes": (number, same, 8), "shares": (shares, all_near, 12)},
     "3-questionnaire": {
-        "kind": (word, same, 2),
-        "stray": (word, same, 2),
+        "kind": (kind, same, 2),
+        "stray": (statement, same, 2),
         "clusters": (clusters, same_pairs, 8),
-        "edges": (edges, same_class, 8),
+        "edges": (partial(edges, statement), same_class, 8),
     },
-    "4-transfer": {"related": (names, overlap, 8), "edges": (edges, same_skeleton, 12)},
+    "4-transfer": {
+        "related": (partial(names, source), overlap, 8),
+        "edges": (partial(edges, letter), same_skeleton, 12),
+    },
     "5-effect": {
-        "differing": (word, same, 6),
+        "differing": (question, same, 6),
         "effect": (number, near, 10),
         "interval": (interval, like_interval, 4),
     },
@@ -158,6 +179,11 @@ def parse(project, answer):
             fields[name] = reader(answer[name])
         except ValueError as error:
             faults.append(f"{name} {error}")
+    if {"effect", "interval"} <= fields.keys():
+        low, high = fields["interval"]
+        if not low <= fields["effect"] <= high:
+            del fields["interval"]
+            faults.append("interval must hold your effect")
     return fields, faults
 
 

@@ -98,14 +98,16 @@ def transfer(rng):
 def effect(rng):
     n, true = 8000, float(rng.uniform(0.05, 0.45))
     city, nights = rng.integers(2, size=(2, n))
-    stress = rng.random(n) < 0.2 + 0.1 * city + rng.uniform(0.4, 0.5) * nights
-    yes = np.where(stress[:, None], rng.uniform(0.72, 0.8, 5), rng.uniform(0.15, 0.25, 5))
-    odd = int(rng.integers(5))
-    yes[:, odd] += 0.18 * city
+    stress = rng.random(n) < 0.1 + 0.35 * city + rng.uniform(0.35, 0.45) * nights
+    # The questions differ in strength, and the odd one is moved towards the rest, so that the
+    # hospitals' raw means do not give it away.
+    strengths, odd = rng.permutation([0.25, 0.4, 0.55, 0.65, 0.75]), int(rng.integers(5))
+    yes = rng.uniform(0.12, 0.2, 5) + stress[:, None] * strengths
+    yes[:, odd] += (0.1 if strengths[odd] < 0.5 else -0.1) * city
     rows = pd.DataFrame(rng.random((n, 5)) < yes, columns=[f"Q{j}" for j in range(1, 6)])
     leave = rng.random(n) < 0.05 + true * stress + rng.uniform(0.35, 0.45) * nights
     rows = rows.assign(city=city, nights=nights, leave=leave).astype(int)
-    reach = 0.028  # about that of a right analysis of so many rows
+    reach = 0.025  # about that of a right analysis of so many rows
     answer = {"effect": true, "interval": [true - reach, true + reach]}
     return {"rows": rows}, answer | {"differing": f"Q{odd + 1}"}
 
