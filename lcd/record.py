@@ -19,7 +19,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Record:
-    """The call and its settings in words, the table's questions and size, and the warnings."""
+    """The call and its settings in words, the table's questions and size, and the warnings.
+
+    ``codebook`` has the value ``labels`` and the ``missing`` codes of the table's file, if any.
+    """
 
     call: str = ""
     version: str = ""
@@ -27,6 +30,7 @@ class Record:
     questions: Mapping[Name, str] = field(default_factory=dict)
     n_given: int | None = None
     warnings: tuple[str, ...] = ()
+    codebook: Mapping[str, Any] = field(default_factory=dict)
 
     def label(self, name: Name) -> str:
         """A column's name with its question, if it has one."""
@@ -50,17 +54,22 @@ def recorded(method: F) -> F:
         bound.apply_defaults()
         (_, data), *given = bound.arguments.items()
         settings = {k: _in_words(v) for k, v in given if k not in ("sources", "progress")}
-        questions, n = {}, getattr(data, "n_rows", None)
+        questions, codebook, n = {}, {}, getattr(data, "n_rows", None)
         if isinstance(data, pd.DataFrame):
             asked = data.attrs.get("questions", {})
             questions = {x: str(asked[x]) for x in data.columns if asked.get(x, x) != x}
+            if data.attrs.get("labels") or data.attrs.get("missing"):
+                codebook = {
+                    part: {x: v for x, v in data.attrs.get(part, {}).items() if x in data}
+                    for part in ("labels", "missing")
+                }
             counts = bound.arguments.get("counts")
             n = int(pd.to_numeric(data[counts]).sum()) if counts in data else len(data)
         elif isinstance(data, np.ndarray) and bound.arguments.get("counts") is None:
             n = len(data)
         heard = tuple(dict.fromkeys(warnings))
         return result._with(
-            Record(method.__name__, lcd.__version__, settings, questions, n, heard)
+            Record(method.__name__, lcd.__version__, settings, questions, n, heard, codebook)
         )
 
     return cast(F, call)

@@ -111,6 +111,9 @@ def test_a_workbook_with_a_title_and_two_sheets(run):
         (f"{HEADER}\na,b,c,d,e,f,g,h\n{BODY}", "", "Line 2 has 8 cells"),
         (f"{HEADER}\nA?,B?,C?,D?,E?,F?,G?\n{BODY}", "", "second header"),
         (CSV + "Total,,,,,,300\n", "", "total"),
+        (CSV + "600,600,600,600,600,600,600\n", "", "total"),
+        (CSV + "0.4,0.4,0.4,0.4,0.4,0.4,1.0\n", "", "total"),
+        ("Wave 1,March,2026,spring,,,\n" + CSV, "", "--skip-rows"),
         (CSV.replace("kids", "pets"), "", "Duplicate column name 'pets'"),
         (TABLE.to_csv(), "", "'Unnamed: 0'"),
         (CSV.replace("None", "none", 5), "", "'pets'"),
@@ -376,3 +379,21 @@ runpy.run_module("lcd", run_name="__main__")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "lcd: interrupted\n")
+
+
+def test_kept_columns_are_copied_as_written(run):
+    rows = SURVEY[["X1", "X2", "X3"]]
+    lcd.latent_classes(rows, 2).save("m.json")
+    text = rows[:3].assign(id=["007", "+4412", "1.50"]).to_csv(index=False)
+    lines = run("score", "m.json", "t.csv", "--keep", "id", text=text)[1].splitlines()
+    assert [line.split(",")[0] for line in lines] == ["id", "007", "+4412", "1.50"]
+
+
+@pytest.mark.parametrize("code", [-9, 999])
+def test_binning_does_not_hide_an_undeclared_code(run, code):
+    ages = np.where(np.arange(600) % 10, 20 + np.arange(600) % 53, code)
+    text = coma().sample(600).assign(age=ages).to_csv(index=False)
+    warning = f"Taking {code} as a real answer in 'age'"
+    assert warning in run("ges", "t.csv", "--bin", "age", text=text)[2]
+    declared = run("ges", "t.csv", "--bin", "age", "--missing", str(code), text=text)[2]
+    assert "540 complete rows" in declared and warning not in declared

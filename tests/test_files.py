@@ -131,3 +131,109 @@ def test_a_file_under_the_wrong_name_gets_advice_that_works(tmp_path):
     (tmp_path / "t.csv").write_bytes(gzip.compress(b"a,b\n1,2\n"))
     with pytest.raises(ValueError, match="Give another encoding.*its name must end"):
         lcd.read(tmp_path / "t.csv", encoding="cp1252")
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|"])
+@pytest.mark.parametrize("question", ["smokes", "Do you smoke, now and then?"])
+@pytest.mark.parametrize("more", [0, 1, 5])
+def test_commas_in_answers_and_decimals_are_not_the_separator(
+    tmp_path, separator, question, more
+):
+    answers = ["No, never", "Yes, a lot", "Yes, a little"] * 100
+    table = pd.DataFrame({question: answers, "sex": ["f", "m"] * 150})
+    table = table.assign(**{f"w{j}": ["0,87", "1,66"] * 150 for j in range(more)})
+    table.to_csv(tmp_path / "t.csv", index=False, sep=separator)
+    pd.testing.assert_frame_equal(lcd.read(tmp_path / "t.csv"), table)
+
+
+def test_semicolons_in_answers_are_not_the_separator_either(tmp_path):
+    table = WORDS.assign(media=["TV;radio", "web;TV"] * 300)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    pd.testing.assert_frame_equal(lcd.read(tmp_path / "t.csv"), table)
+    with pytest.raises(ValueError, match="one character"):
+        lcd.read(tmp_path / "t.csv", separator="tab")
+
+
+def test_stray_quotes_that_swallow_rows_get_a_warning_and_a_real_line_break_none(tmp_path):
+    lines = [f"{row},fine" for row in CODES.to_csv(index=False).split()]
+    lines[0], lines[5] = "X1,X2,X3,comment", '1,2,3,"long, dull,\nand late"'
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    assert len(lcd.read(tmp_path / "t.csv")) == 600
+    lines[9], lines[259] = '1,2,3,"too long', '1,2,3,12"'
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    with pytest.warns(lcd.DataWarning, match="lines 11 to 261"):
+        lcd.read(tmp_path / "t.csv")
+
+
+def test_a_ticked_box_may_repeat_its_name(tmp_path):
+    (tmp_path / "t.csv").write_text("TV,Radio\nTV,\n,Radio\nTV,Radio\n")
+    assert lcd.read(tmp_path / "t.csv").count().tolist() == [2, 2]
+
+
+def test_qualtrics_previews_get_a_warning(tmp_path):
+    lines = ["Status,Finished,q", "Response Type,Finished,Why?", "Survey Preview,1,a"]
+    (tmp_path / "t.csv").write_text("\n".join(lines + ["IP Address,1,b"] * 5))
+    with pytest.warns(lcd.DataWarning, match="1 of the rows as previews"):
+        lcd.read(tmp_path / "t.csv")
+
+
+def test_a_named_parquet_index_is_a_column(tmp_path):
+    WORDS.set_axis(WORDS.index + 7).rename_axis("id").to_parquet(tmp_path / "t.parquet")
+    assert lcd.read(tmp_path / "t.parquet").id[0] == 7
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """An SPSS file with declared codes, and those codes as a plain table."""
+    codes = CODES.assign(age=18 + 8 * CODES.X1 + np.arange(600) % 31)
+    codes.loc[:29, ["X2", "age"]] = 9, 999
+    pyreadstat.write_sav(
+        codes,
+        str(tmp_path / "t.sav"),
+        variable_value_labels=dict.fromkeys(CODES, SCALE | {9: "refused"}),
+        missing_ranges={"X2": [9], "age": [999]},
+    )
+    return lcd.read(tmp_path / "t.sav"), codes
+
+
+def test_a_saved_model_takes_a_wave_as_codes_or_as_words(tmp_path, labelled):
+    table, codes = labelled
+    words = codes.assign(**{x: codes[x].map(SCALE | {9: "refused"}) for x in CODES})
+    lcd.discover_latents(table, observed=["age"]).save(tmp_path / "m.json")
+    model = lcd.load(tmp_path / "m.json")
+    for wave in (codes, words):
+        pd.testing.assert_frame_equal(model.posterior(wave), model.posterior(table))
+    with pytest.raises(ValueError, match="has 6, which the model never saw"):
+        model.posterior(codes.assign(X1=6))
+    with pytest.warns(lcd.DataWarning, match="'age' lies outside the model's range"):
+        model.posterior(table.assign(age=2020 - table.age))
+
+
+def test_a_model_of_codes_takes_a_labelled_wave(labelled):
+    table, codes = labelled
+    with pytest.warns(lcd.DataWarning, match="on the boundary"):
+        model = lcd.latent_classes(codes[[*CODES]], 2, missing=9)
+    pd.testing.assert_frame_equal(model.posterior(table), model.posterior(codes))
+    model = lcd.discover_latents(codes, observed=["age"], missing=[9, 999])
+    with pytest.warns(lcd.DataWarning, match="Taking -9 as a real answer in 'age'"):
+        model.posterior(codes.replace(999, -9))
+
+
+def test_a_scale_with_labelled_ends_is_binned_by_its_codes(tmp_path):
+    data = pd.DataFrame(
+        {"side": np.arange(660) % 11, "x": np.arange(660) % 11 > 4}, dtype=float
+    )
+    labels = {"side": {0: "left", 10: "right"}}
+    pyreadstat.write_sav(data, str(tmp_path / "t.sav"), variable_value_labels=labels)
+    saved = str(tmp_path / "g.json")
+    assert main(["ges", str(tmp_path / "t.sav"), "--bin", "side=5,", "--save", saved]) == 0
+    shares = lcd.load(saved).to_network().marginal(["side", "x"])
+    assert shares.diagonal() == pytest.approx([5 / 11, 6 / 11], abs=0.002)
+
+
+def test_a_report_states_the_order_that_its_signs_rest_on(tmp_path):
+    model = lcd.discover_latents(WORDS, kind="traits")
+    model.report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert {*model.orders["X1"][::4]} == {"never", "always"}
+    assert " &lt; ".join(model.orders["X1"]) in page and "may run backwards" in page

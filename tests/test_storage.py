@@ -156,6 +156,12 @@ def test_files_of_version_1_open(name):
         )
 
 
+def test_a_stored_codebook_of_version_1_still_reads_codes():
+    model = lcd.load(SAMPLES / "saved-v1" / "codebook.json")
+    chances = model.posterior(pd.DataFrame([[9, 2, 2, 2]], columns=[*"ABCD"]))
+    assert chances.iloc[0].tolist() == pytest.approx([0.057201, 0.942799], abs=1e-6)
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()

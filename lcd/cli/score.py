@@ -15,6 +15,7 @@ from lcd.data.missing import declared, warn_of_unmatched
 from lcd.data.table import check_known
 from lcd.data.warning import silenced
 from lcd.latent import LatentClasses, LatentModel, TraitModel
+from lcd.names import listing
 
 
 def run_score(args: Namespace) -> str:
@@ -44,9 +45,12 @@ def run_score(args: Namespace) -> str:
             f"{blank.sum():,} of the rows answer none of the model's columns, and get no score."
         )
         scores[blank] = None
-    numbers = pd.DataFrame({"row": range(1, len(table) + 1)}, table.index)
-    parts = [table[keep].convert_dtypes() if keep else numbers, scores]
-    return to_csv(pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
+    if absent := [x for x in getattr(model, "observed", ()) if x not in rows]:
+        warn(f"The file has no column {listing(absent)}, so the scores do without it.")
+    kept = pd.DataFrame({"row": range(1, len(table) + 1)})
+    if keep:  # as written, or the id 007 would come back as 7
+        kept = open_table(args.file, args, as_text=True)[keep].convert_dtypes()
+    return to_csv(pd.concat([part.reset_index(drop=True) for part in (kept, scores)], axis=1))
 
 
 def _scores(

@@ -12,17 +12,18 @@ from lcd.data import warn
 from lcd.data.cells import QUALTRICS, check_no_stray_line
 from lcd.data.files import read_table
 from lcd.data.labels import as_number, spelling
-from lcd.data.numbers import bins, code_numbers, read_counts, read_numbers
+from lcd.data.numbers import bins, code_numbers, read_counts, read_numbers, suspect_numbers
+from lcd.data.suspects import warn_of_undeclared_gaps
 from lcd.data.table import check_known
 from lcd.names import listing
 
 N_BINS, MOST_BINS = 4, 10  # by default, and at most: a larger number is probably meant as a cut
 
 
-def open_table(path: Path, args: Namespace) -> pd.DataFrame:
+def open_table(path: Path, args: Namespace, as_text: bool = False) -> pd.DataFrame:
     encoding = None if args.encoding == UTF_8 else args.encoding  # SPSS files state their own
     try:
-        return read_table(path, encoding, args.separator, args.sheet, args.skip_rows)
+        return read_table(path, encoding, args.separator, args.sheet, args.skip_rows, as_text)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -86,7 +87,9 @@ def binned(args: Namespace, tables: list[pd.DataFrame], missing: Any) -> list[pd
             people = read_counts(tables[0], args.counts)
         labels = bins(read_numbers(tables[0][name], missing), cuts, people)
         for table in (table for table in tables if name in table):
-            codes = code_numbers(read_numbers(table[name], missing), labels)
+            numbers = read_numbers(table[name], missing)
+            warn_of_undeclared_gaps({name: suspect_numbers(numbers, table[name])})
+            codes = code_numbers(numbers, labels)
             table[name] = pd.Categorical.from_codes(codes, labels, ordered=True)
     return tables
 

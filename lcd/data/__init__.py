@@ -6,12 +6,12 @@ from lcd.data.door import (
     Data,
     Sources,
     Weights,
-    code_rows,
     encode,
     encode_together,
 )
 from lcd.data.files import read
 from lcd.data.missing import Missing
+from lcd.data.new_rows import code_rows
 from lcd.data.table import MAX_CELLS, Table
 from lcd.data.warning import DataWarning, warn
 from lcd.names import Name

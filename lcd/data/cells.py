@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lcd.data.labels import as_number, meaning, tidy
+from lcd.data.suspects import could_be_refusal
 from lcd.data.warning import warn
 
 LINE = "line in the file"  # the name of the index
@@ -26,31 +27,46 @@ QUALTRICS = {
 def of_text(text: str, separator: str | None, skip: int) -> pd.DataFrame:
     """Each line's cells, by line number. A short line ends in None, and an empty cell is ""."""
     lines = list(islice(io.StringIO(text, newline=""), skip, None))
-    reader = csv.reader(
-        lines, delimiter=separator or _separator(lines), skipinitialspace=True, strict=True
-    )
-    rows, line = {}, skip + 1
+    mark = separator or _separator(lines)
+    reader = csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True)
+    rows, line, swallowing = {}, skip + 1, []
     try:
         for row in reader:
+            own = lines[line - skip - 1 : reader.line_num]
+            # A real line break in a cell shares one row's separators among its lines.
+            if own[1:] and all(x.count(mark) >= len(row) - 1 > 0 for x in own if x.strip()):
+                swallowing.append(f"{line} to {skip + reader.line_num}")
             rows[line], line = row, skip + reader.line_num + 1
     except csv.Error:
         raise ValueError(
-            f"A quotation mark on line {line} opens a cell, and none closes it. Mend the line."
+            f"A quotation mark on line {line} opens a cell, and none closes it just before a "
+            f"separator, within {csv.field_size_limit():,} characters. Mend the line."
         ) from None
-    return pd.DataFrame(list(rows.values()), list(rows), dtype=object)
+    if swallowing:
+        warn(
+            f"Quotation marks join lines {', '.join(swallowing[:3])} into one row, though each "
+            "looks like a row of its own. If a mark is a stray one, delete it."
+        )
+    width = max(map(len, rows.values()), default=0)
+    padded = [row + [None] * (width - len(row)) for row in rows.values()]
+    return pd.DataFrame(padded, list(rows), dtype=object)
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that splits the most lines alike. The first line may be a title."""
+    """The mark that splits the most lines alike, and most of all the header among the first.
 
-    def evenness(mark: str) -> tuple[float, float, int]:
+    The comma loses a tie, since answers and decimals have commas of their own.
+    """
+
+    def evenness(mark: str) -> tuple[float, ...]:
         rows = csv.reader((line[:100_000] for line in lines[:200]), delimiter=mark)
         try:
             widths = [len(row) for row in rows if row] or [1]
         except csv.Error:  # a quote that never closes, which the reading itself will place
             widths = [line.count(mark) + 1 for line in lines[:200]]
         ((usual, times),) = Counter(widths).most_common(1)
-        return min(median(widths), 2), round(times / len(widths), 1), usual
+        share, at_the_top = round(times / len(widths), 1), widths[:10].count(usual)
+        return min(median(widths), 2), share, at_the_top, mark != ",", usual
 
     return max(SEPARATORS, key=evenness)
 
@@ -64,7 +80,7 @@ def of_sheet(sheets: dict[str, pd.DataFrame], sheet: str | None, skip: int) -> p
     return cells.set_axis(cells.index + 1).iloc[skip:]
 
 
-def to_table(cells: pd.DataFrame) -> pd.DataFrame:
+def to_table(cells: pd.DataFrame, as_text: bool = False) -> pd.DataFrame:
     """Find the header, and read the rows under it. Only an empty cell is a missing answer."""
     cells = cells.apply(_tidied) if cells.size else cells
     filled = cells.notna() & (cells != "")
@@ -91,16 +107,20 @@ def to_table(cells: pd.DataFrame) -> pd.DataFrame:
     header, body = header[used], body.loc[:, used].fillna("")
     names = [name or f"Unnamed: {j}" for j, name in header.items()]
     questions, body = _qualtrics(body)
-    if body.eq(header).any().all():
+    ticks = (body.eq(header) | body.eq("")).all().all()  # a ticked box may repeat its name
+    if body.eq(header).any().all() and not ticks:
         raise ValueError(
             f"The names on line {top} recur below it as answers. Give the table one header "
             f"line, above all its rows."
         )
-    columns = {j: _values(column) for j, column in body.items()}
+    columns = {j: column if as_text else _values(column) for j, column in body.items()}
     table = pd.DataFrame(columns).set_axis(names, axis=1).rename_axis(LINE)
     if questions:
         asked = zip(names, questions, strict=True)
         table.attrs["questions"] = {name: text for name, text in asked if text}
+        status = body.loc[:, [text == "Response Type" for text in questions]]
+        if trials := status.isin(["Survey Preview", "Survey Test", "Spam"]).sum().sum():
+            warn(f"Qualtrics marks {trials:,} of the rows as previews or spam. Delete them.")
     return table
 
 
@@ -118,21 +138,29 @@ def _qualtrics(body: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
 
 
 def check_no_stray_line(table: pd.DataFrame) -> None:
-    """Refuse a line that shares no answer with another: a second header, a total or a note."""
+    """Refuse a line of answers that no other gives: a second header, a total or a note."""
     if table.index.name != LINE or len(table) < 30 or not table.columns.is_unique:
         return
     table = pd.DataFrame(table.to_numpy(object), table.index)
     table = table.loc[:, table.nunique() <= table.count() / 5]  # the categorical columns
     if table.shape[1] < 2:
         return
-    lone = (table.apply(lambda column: column.map(column.value_counts())) == 1).sum(axis=1)
+    lone = table.where(table.apply(lambda column: column.map(column.value_counts())) == 1)
+    n_lone, n = lone.count(axis=1), table.count(axis=1)
     at_the_edge = table.index.isin([table.index[0], *table.index[-3:]])
-    stray = (lone == table.count(axis=1)) & (lone >= np.where(at_the_edge, 1, 3))
-    for line, row in table[stray].iterrows():
-        if 2 * row.nunique() > row.count():  # one person's refusals repeat a code
+    # A line of means may hit on a real answer here and there.
+    wholly, mostly = (n_lone == n) & (n > 0), (n_lone >= 3) & (2 * n_lone > n)
+    stray = np.where(at_the_edge, wholly | mostly, wholly & mostly)
+    for (line, row), edge in zip(lone[stray].iterrows(), at_the_edge[stray], strict=True):
+        # One person's refusals repeat a code or a word. Totals may repeat any number.
+        totals = edge and not all(map(could_be_refusal, row.dropna()))
+        if totals or 2 * row.nunique() > row.count():
+            remedy = ", or use skip_rows=N if it is the real header" * int(
+                line == table.index[0]
+            )
             raise ValueError(
-                f"Line {line} ({row.dropna().iloc[0]!r}, ...) shares no answer with any "
-                f"other, so it looks like a second header, a total or a note. Delete it."
+                f"Line {line} ({row.dropna().iloc[0]!r}, ...) has answers that no other has, "
+                f"so it looks like a second header, a total or a note. Delete it{remedy}."
             )
 
 

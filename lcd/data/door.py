@@ -1,4 +1,4 @@
-"""From what the user has to a Table: one table, a target with its sources, or new rows."""
+"""From what the user has to a Table: one table, or a target with its sources."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from lcd.data.column import check_categorical, check_spellings, code_column
-from lcd.data.labels import meaning, plain_label
+from lcd.data.labels import as_in, plain_label
 from lcd.data.missing import Missing, value_labels, warn_of_unmatched
 from lcd.data.numbers import (
-    Range,
     code_numbers,
+    holds_ranges,
     is_measurement,
     ranges,
     read_counts,
     read_numbers,
     read_weights,
 )
-from lcd.data.suspects import likely_typos, looks_missing
-from lcd.data.table import Table, check_known, recode
+from lcd.data.suspects import likely_typos, looks_missing, warn_of_undeclared_gaps
+from lcd.data.table import Table, check_known
 from lcd.data.warning import warn
 from lcd.names import Name, listing, ordered
 
@@ -100,7 +100,7 @@ def encode_together(
                     name for name, k in zip(table.names, table.sizes, strict=True) if k
                 )
             pairs = zip(table.names, table.labels, strict=True)
-            table = replace(table, labels=tuple(_as_in(labels.get(x, ()), v) for x, v in pairs))
+            table = replace(table, labels=tuple(as_in(labels.get(x, ()), v) for x, v in pairs))
             for name, theirs in zip(table.names, table.labels, strict=True):
                 if name in labels:
                     labels[name] = _union(name, labels[name], theirs)
@@ -126,36 +126,9 @@ def common_columns(key: str, source: Table, target: Table) -> Table:
     return source.select(common)
 
 
-def code_rows(
-    data: Data,
-    names: Sequence[Name],
-    labels: Sequence[tuple[Hashable, ...]],
-    *,
-    missing: Missing = (),
-) -> np.ndarray:
-    """Code new rows, one by one and in their own order, with the labels of an earlier table."""
-    frame = data.to_frame() if isinstance(data, Table) else _frame(data)
-    _check_columns(list(names), list(frame.columns))
-    coded = np.empty((len(frame), len(names)), dtype=np.int16)
-    for j, (name, known) in enumerate(zip(names, labels, strict=True)):
-        if known and isinstance(known[0], Range) and not _holds_ranges(frame[name]):
-            coded[:, j] = code_numbers(read_numbers(frame[name], missing), known)
-            continue
-        codes, found = code_column(name, frame[name], missing)
-        found = _as_in(known, found)
-        unknown = [label for label in found if label not in known]
-        if unknown:
-            raise ValueError(
-                f"Column {name!r} has {listing(unknown)}, which the model never saw; it knows "
-                f"{listing(known)}. Recode it, or declare it as missing."
-            )
-        coded[:, j] = recode(codes, found, known)
-    return coded
-
-
 def check_missing(tables: Sequence[Data], missing: Missing) -> None:
     """Refuse a declaration by column that fits no table, and warn of one that finds nothing."""
-    if frames := [_frame(data) for data in tables if not isinstance(data, Table)]:
+    if frames := [as_frame(data) for data in tables if not isinstance(data, Table)]:
         present = [name for data in tables for name in column_names(data)]
         if isinstance(missing, Mapping) and not set(missing) & set(present):
             check_known(missing, column_names(tables[0]))
@@ -166,16 +139,6 @@ def _not_empty(table: Table) -> Table:
     if table.n_rows == 0:
         raise ValueError("The table is empty: it has no row with an answer.")
     return table
-
-
-def _as_in(known: Sequence[Hashable], labels: Sequence[Hashable]) -> tuple[Hashable, ...]:
-    """The labels, each written as ``known`` writes that answer."""
-    written = {meaning(label): label for label in known}
-    return tuple(written.get(meaning(label), label) for label in labels)
-
-
-def _holds_ranges(values: pd.Series) -> bool:
-    return any(isinstance(v, Range) for v in getattr(values.dtype, "categories", ()))
 
 
 def _encode(
@@ -191,17 +154,17 @@ def _encode(
         wanted = [name for name in present if name not in roles]
     else:
         wanted = [columns] if isinstance(columns, str) else list(columns)
-    _check_columns(wanted, present)
+    check_columns(wanted, present)
     if isinstance(data, Table):
         if weights is not None:
             raise ValueError("A Table has its weights already. Give them to encode instead.")
         return data if columns is None else data.select(wanted)
 
-    frame = _frame(data)
+    frame = as_frame(data)
     for name, role in roles.items():
         if name in wanted:
             raise ValueError(f"Column {name!r} holds the {role}, so it cannot be a variable.")
-        _check_columns([name], present)
+        check_columns([name], present)
     people = np.ones(len(frame), np.int64) if counts is None else read_counts(frame, counts)
     each = np.ones(len(frame))
     if weights is not None:
@@ -226,14 +189,14 @@ def _encode(
             answered = codes[:, j] >= 0
             if counts is None and str(name).casefold() in COUNT_NAMES:
                 _warn_of_tally(frame[list(names)], name)
-            written = () if _holds_ranges(column) else found
+            written = () if holds_ranges(column) else found
             check_categorical(name, written, int(answered.sum()), int(people[answered].sum()))
             if not getattr(column.dtype, "ordered", False):  # those labels were not typed
                 _warn_of_typos(name, found, np.bincount(codes[answered, j], people[answered]))
         gaps[name] = looks_missing(written, value_labels(column))
         labels.append(found)
         answers_any |= codes[:, j] >= 0
-    _warn_of_undeclared_gaps(gaps)
+    warn_of_undeclared_gaps(gaps)
     if len(names) < len(present) - len(roles):
         # A person who answered only other columns is a row with missing answers, not a blank.
         others = frame.loc[~answers_any, ~frame.columns.isin([*names, *roles])]
@@ -248,7 +211,7 @@ def special_columns(data: Data, counts: Name | None, weights: Any) -> dict[Name,
     """The columns that say how much a line counts, and so are no variables."""
     roles: dict[Name, str] = {} if counts is None else {counts: "counts"}
     if isinstance(weights, pd.Series):  # such as data["weight"]
-        if weights.name in column_names(data) and weights.equals(_frame(data)[weights.name]):
+        if weights.name in column_names(data) and weights.equals(as_frame(data)[weights.name]):
             roles[weights.name] = "weights"
     elif weights is not None and np.ndim(weights) == 0:
         if weights in roles:
@@ -269,7 +232,7 @@ def _weights_of(frame: pd.DataFrame, weights: Any) -> pd.Series:
     return pd.Series(weights, frame.index, name=getattr(weights, "name", None) or "weights")
 
 
-def _frame(data: Any) -> pd.DataFrame:
+def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, Mapping) or np.ndim(data) == 2:
@@ -282,10 +245,10 @@ def _frame(data: Any) -> pd.DataFrame:
 
 
 def column_names(data: Data) -> list[Name]:
-    return list(data.names if isinstance(data, Table) else _frame(data).columns)
+    return list(data.names if isinstance(data, Table) else as_frame(data).columns)
 
 
-def _check_columns(wanted: list[Name], present: list[Name]) -> None:
+def check_columns(wanted: list[Name], present: list[Name]) -> None:
     if len(wanted) > MAX_COLUMNS:
         raise ValueError(
             f"The table has {len(wanted):,} columns; the limit is {MAX_COLUMNS:,}. "
@@ -300,16 +263,6 @@ def _check_columns(wanted: list[Name], present: list[Name]) -> None:
     repeated = [name for name, k in Counter(wanted).items() if k > 1]
     if repeated:
         raise ValueError(f"Column {listing(repeated)} is listed twice. Name each column once.")
-
-
-def _warn_of_undeclared_gaps(suspects: Mapping[Name, list[Hashable]]) -> None:
-    found = ordered({label for its_own in suspects.values() for label in its_own})
-    if found:
-        where = listing([name for name in suspects if suspects[name]], 3)
-        warn(
-            f"Taking {listing(found)} as a real answer in {where}. "
-            f"If it means no answer, declare it as missing."
-        )
 
 
 def _warn_of_typos(name: Name, labels: tuple[Hashable, ...], counts: np.ndarray) -> None:

@@ -63,6 +63,8 @@ def read(
     [['None', 0], ['cat', 2]]
     """
     check_whole("skip_rows", skip_rows, 0)
+    if separator is not None and len(str(separator)) != 1:
+        raise ValueError(f"separator must be one character, such as '\\t', not {separator!r}.")
     try:
         table = read_table(Path(path), encoding, separator, sheet, skip_rows)
         cells.check_no_stray_line(table)
@@ -72,9 +74,17 @@ def read(
 
 
 def read_table(
-    path: Path, encoding: str | None, separator: str | None, sheet: str | None, skip_rows: int
+    path: Path,
+    encoding: str | None,
+    separator: str | None,
+    sheet: str | None,
+    skip_rows: int,
+    as_text: bool = False,
 ) -> pd.DataFrame:
-    """The same before the search for stray lines. Text and sheets are indexed by line."""
+    """The same before the search for stray lines. Text and sheets are indexed by line.
+
+    With ``as_text``, their numbers stay as they were written.
+    """
     path, ending = path.expanduser(), path.suffix.lower()
     path.open("rb").close()  # so that a lost file gets the usual error, in every format
     try:
@@ -98,10 +108,10 @@ def read_table(
     if ending in LABELLED:
         return _labelled(*found)
     if ending in PARQUET:
-        return found
+        return found.reset_index(drop=not any(found.index.names))  # a named index is a column
     if ending in WORKBOOKS:
-        return cells.to_table(cells.of_sheet(found, sheet, skip_rows))
-    return cells.to_table(cells.of_text(found, separator, skip_rows))
+        return cells.to_table(cells.of_sheet(found, sheet, skip_rows), as_text)
+    return cells.to_table(cells.of_text(found, separator, skip_rows), as_text)
 
 
 def _text(path: Path, encoding: str | None) -> str:

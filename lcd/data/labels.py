@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,12 @@ def meaning(label: Hashable) -> Hashable:
     number = as_number(label)
     whole = number is not None and number.is_integer() and abs(number) < 2**53
     return plain_label(number) if whole else _untypeset(label)
+
+
+def as_in(known: Sequence[Hashable], labels: Sequence[Hashable]) -> tuple[Hashable, ...]:
+    """The labels, each written as ``known`` writes that answer."""
+    written = {meaning(label): label for label in known}
+    return tuple(written.get(meaning(label), label) for label in labels)
 
 
 def spelling(label: Hashable) -> Hashable:

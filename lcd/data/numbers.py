@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lcd.data.column import MANY_NUMBERS
-from lcd.data.labels import as_number, spelling
-from lcd.data.missing import Missing, missing_spellings
+from lcd.data.labels import as_number, plain_label, spelling
+from lcd.data.missing import Missing, missing_spellings, value_labels
+from lcd.data.suspects import looks_missing
 from lcd.names import Name, listing
 
 N_RANGES = 20  # they keep 99% of a normal number's variance, and include its quartiles
@@ -45,6 +46,10 @@ class Bin(Range):
         if self.low == -np.inf:
             return f"under {high}"
         return f"{low} or more" if self.high == np.inf else f"{low} to under {high}"
+
+
+def holds_ranges(values: pd.Series) -> bool:
+    return any(isinstance(v, Range) for v in getattr(values.dtype, "categories", ()))
 
 
 def read_counts(frame: pd.DataFrame, counts: Name) -> np.ndarray:
@@ -87,7 +92,7 @@ def is_measurement(values: pd.Series, missing: Missing) -> bool:
 
 
 def read_numbers(values: pd.Series, missing: Missing) -> np.ndarray:
-    """The numbers that a column holds or spells, with NaN for no answer."""
+    """The numbers that a column holds, spells or has labelled, with NaN for no answer."""
     codes, distinct = pd.factorize(values)
     absent = missing_spellings(values, missing)
     given = pd.Series([v for v in distinct if spelling(v) not in absent], dtype=object)
@@ -96,6 +101,8 @@ def read_numbers(values: pd.Series, missing: Missing) -> np.ndarray:
     decimal = (text.str.contains(",") & ~text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+")).any()
     spelled = text.str.replace(",", ".") if decimal else given
     numbers = dict(zip(given, map(as_number, spelled), strict=True))
+    labelled = {label: as_number(code) for code, label in value_labels(values).items()}
+    numbers = {v: labelled.get(v) if x is None else x for v, x in numbers.items()}
     if words := [v for v, number in numbers.items() if number is None]:
         raise ValueError(
             f"Column {values.name!r} should hold numbers, but has {listing(words, 3)}. Write "
@@ -103,6 +110,12 @@ def read_numbers(values: pd.Series, missing: Missing) -> np.ndarray:
             "it as missing."
         )
     return np.array([numbers.get(v, np.nan) for v in distinct] + [np.nan], float)[codes]
+
+
+def suspect_numbers(numbers: np.ndarray, values: pd.Series) -> list[Hashable]:
+    """The numbers read from a column that often stand for "no answer"."""
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    return looks_missing([*map(plain_label, distinct)], value_labels(values))
 
 
 def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:

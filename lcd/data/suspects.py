@@ -7,6 +7,8 @@ from os.path import commonprefix
 import numpy as np
 
 from lcd.data.labels import as_number, spelling
+from lcd.data.warning import warn
+from lcd.names import Name, listing, ordered
 
 GAP_WORDS = {"na", "n/a", "#n/a", "n.a.", "nan", "<na>", "null", ".", "?", "-", "--"}
 GAP_WORDS |= {"missing", "refused", "no answer", "not answered"}
@@ -37,6 +39,23 @@ def looks_missing(
         for v in labels
         if v in stray or number.get(v) in codes or spelling(value_labels.get(v, v)) in GAP_WORDS
     ]
+
+
+def warn_of_undeclared_gaps(suspects: Mapping[Name, list[Hashable]]) -> None:
+    """Name what ``looks_missing`` found in each column."""
+    found = ordered({label for its_own in suspects.values() for label in its_own})
+    if found:
+        where = listing([name for name in suspects if suspects[name]], 3)
+        warn(
+            f"Taking {listing(found)} as a real answer in {where}. "
+            f"If it means no answer, declare it as missing."
+        )
+
+
+def could_be_refusal(label: Hashable) -> bool:
+    """Whether a label is a word, or a number that surveys use for "no answer"."""
+    number = as_number(label)
+    return not number or bool(_CODE.fullmatch(f"{number:g}"))
 
 
 def _apart(numbers: list[float]) -> set[float]:

@@ -377,7 +377,7 @@ class LatentModel(LatentResult):
         given = [*self._columns, *(x for x in self.observed if x in column_names(data))]
         labels = [self._measured.labels[column] for column in given]
         missing = self._settings["missing"] if missing is None else missing
-        found = code_rows(data, given, labels, missing=missing)
+        found = code_rows(data, given, labels, missing=missing, codebook=self._record.codebook)
         codes = np.full((len(found), len(self._used)), -1, found.dtype)
         codes[:, [self._used.index(column) for column in given]] = found
         return codes, data.index if isinstance(data, pd.DataFrame) else None

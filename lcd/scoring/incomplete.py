@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lcd.data import Table
+from lcd.data import Table, warn
 from lcd.graphs import Graph
 from lcd.graphs.greedy import Search
 from lcd.progress import track
@@ -38,6 +38,18 @@ def structural_em(
         for _ in range(SWEEPS):
             rows.sweep(found.dag, equivalent_sample_size, rng)
     return rows.table()
+
+
+def warn_of_pairs_apart(table: Table) -> None:
+    """Filling cannot join two columns that nobody answered together."""
+    answered = (table.codes >= 0).astype(np.float32)
+    if len(apart := np.argwhere(np.triu(answered.T @ answered == 0, 1))):
+        first, second = (table.names[j] for j in apart[0])
+        others = f", nor do {len(apart) - 1:,} more pairs" * (len(apart) > 1)
+        warn(
+            f"Columns {first!r} and {second!r} share no rows{others}. The data cannot say if "
+            "such a pair has an edge, so read nothing into its absence."
+        )
 
 
 class _Filled:

@@ -14,7 +14,7 @@ from lcd.graphs.knowledge import Edges, Knowledge, Tiers
 from lcd.names import listing
 from lcd.options import check_jobs, check_whole
 from lcd.record import recorded
-from lcd.scoring.incomplete import structural_em
+from lcd.scoring.incomplete import structural_em, warn_of_pairs_apart
 from lcd.scoring.result import GESResult
 from lcd.scoring.scores import BIC, BDeu, TableScore, check_sample_size
 from lcd.scoring.strength import edge_gains, edge_strengths
@@ -114,6 +114,8 @@ def ges(
     )
     if incomplete == "drop":
         table = table.complete(remedy=' Or keep those rows, with incomplete="use".')
+    else:
+        warn_of_pairs_apart(table)
     warn_of_few_rows(table)
 
     def scored(rows: Table) -> LocalScore:

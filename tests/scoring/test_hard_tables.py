@@ -86,3 +86,10 @@ def test_a_column_that_is_constant_in_the_target_has_only_unchecked_edges():
     found = lcd.transfer_ges(target, [asia().sample(20_000, 1)])
     own = found.origins[(found.origins.source == "tub") | (found.origins.target == "tub")]
     assert len(own) and not own.checked.any()
+
+
+def test_columns_that_share_no_rows_get_a_warning():
+    data, odd = asia().sample(2000), np.arange(2000) % 2 == 1
+    data = data.assign(smoke=data.smoke.mask(odd), bronc=data.bronc.mask(~odd))
+    with pytest.warns(lcd.DataWarning, match="'bronc' and 'smoke' share no rows[.]"):
+        lcd.ges(data, incomplete="use")

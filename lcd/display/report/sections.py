@@ -8,6 +8,7 @@ from functools import singledispatch
 from typing import Any
 
 from lcd.data import Table
+from lcd.data.numbers import Range
 from lcd.display.latent import draw_profiles
 from lcd.display.report.parts import (
     bullets,
@@ -100,6 +101,8 @@ def _model(model: LatentModel, page: Page) -> None:
     notes = refusals(model.independences) + model._note_lines()
     page.doubts += [(x := note.removeprefix("note: "))[0].upper() + x[1:] for note in notes]
 
+    if isinstance(model, TraitModel):
+        _orders(model, page)
     for v in model.tables:
         page.add("Measurement", heading(str(v)))
         if isinstance(model, TraitModel):
@@ -132,6 +135,23 @@ def _model(model: LatentModel, page: Page) -> None:
         page.add("Effects", paragraph(words))
     for pair in pairs:
         page.add("Effects", *_effect_parts(model.effect(*pair)))
+
+
+def _orders(model: TraitModel, page: Page) -> None:
+    """Every sign among traits depends on which answers count as high."""
+    columns, learned = defaultdict(list), []
+    for x, order in model.orders.items():
+        if not isinstance(order[0], Range):
+            columns[" < ".join(map(str, order))].append(x)
+        learned += [x] * (order != model._measured.labels[x])
+    words = "The signs of loadings and edges take the answers from low to high in this order."
+    lines = [f"{_and(own)}: {order}" for order, own in columns.items()]
+    page.add("Measurement", paragraph(words), bullets(lines))
+    if learned:
+        page.doubts.append(
+            f"The order of the answers to {_and(learned)} was learned from the data, and may "
+            'run backwards. See Measurement before you read a sign, or the word "high".'
+        )
 
 
 @fill.register

@@ -97,7 +97,8 @@ class LatentClasses(Result):
 
     def _read(self, data: Data, missing: Missing | None) -> np.ndarray:
         missing = self._missing if missing is None else missing
-        return code_rows(data, self._table.names, self._table.labels, missing=missing)
+        table, codebook = self._table, self._record.codebook
+        return code_rows(data, table.names, table.labels, missing=missing, codebook=codebook)
 
     def _posterior(self, codes: np.ndarray, data: Data) -> pd.DataFrame:
         parts = [
