@@ -24,6 +24,8 @@ sphinx:
     - sphinx.ext.napoleon
   config:
     language: en
+    # One size whatever the reader's font, or a tall font pushes formulas off the page.
+    mathjax3_config: {chtml: {matchFontHeight: false, scale: 1.13}}
     nb_custom_formats:
       .ipynb: [dress.read, {}]
     nb_execution_raise_on_error: true
