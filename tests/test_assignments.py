@@ -90,6 +90,7 @@ def test_the_starters_run_and_earn_nothing_until_they_are_filled_in(course):
     script = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=home, text=True)
     assert printed.count("\n0 of 20") == 5 and "5-effect: differing must be" in printed
+    assert printed.count("ready to hand in") == 3  # the other two have blank names
     main(["mark", str(course), "--answers", str(course / "students")])
     table = pd.read_csv(course / "instructor/marks.csv")
     assert list(table.student.unique()) == ["s1", "zoë@x.edu"] and table.mark.sum() == 0

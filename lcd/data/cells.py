@@ -53,9 +53,10 @@ def of_text(text: str, separator: str | None, skip: int) -> pd.DataFrame:
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that splits the most lines alike, and most of all the header among the first.
+    """The mark that splits the most lines alike.
 
-    The comma loses a tie, since answers and decimals have commas of their own.
+    A tie goes to the mark that splits the first lines alike, since the header is among them.
+    After that it goes against the comma, which answers and decimals also hold.
     """
 
     def evenness(mark: str) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lcd.data.column import check_categorical, check_spellings, code_column
-from lcd.data.labels import as_in, plain_label
+from lcd.data.labels import as_in
 from lcd.data.missing import Missing, value_labels, warn_of_unmatched
 from lcd.data.numbers import (
     code_numbers,
@@ -19,6 +19,7 @@ from lcd.data.numbers import (
     read_counts,
     read_numbers,
     read_weights,
+    suspect_numbers,
 )
 from lcd.data.suspects import likely_typos, looks_missing, warn_of_undeclared_gaps
 from lcd.data.table import Table, check_known
@@ -183,7 +184,7 @@ def _encode(
             values = read_numbers(column, missing)
             found = ranges(values, people * each)
             codes[:, j] = code_numbers(values, found)
-            written = tuple(map(plain_label, np.unique(values[codes[:, j] >= 0])))
+            gaps[name] = suspect_numbers(values, column)
         else:
             codes[:, j], found = code_column(name, column, missing)
             answered = codes[:, j] >= 0
@@ -193,7 +194,7 @@ def _encode(
             check_categorical(name, written, int(answered.sum()), int(people[answered].sum()))
             if not getattr(column.dtype, "ordered", False):  # those labels were not typed
                 _warn_of_typos(name, found, np.bincount(codes[answered, j], people[answered]))
-        gaps[name] = looks_missing(written, value_labels(column))
+            gaps[name] = looks_missing(written, value_labels(column))
         labels.append(found)
         answers_any |= codes[:, j] >= 0
     warn_of_undeclared_gaps(gaps)

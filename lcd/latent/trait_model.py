@@ -226,9 +226,13 @@ class TraitModel(LatentModel):
         }
         return fitted.log_likelihood, fitted.n_parameters + m, measures
 
-    def _heading(self) -> list[str]:
+    @property
+    def _learned_orders(self) -> dict[Name, tuple[Any, ...]]:
         labels = self._measured.labels
-        learned = {x: order for x, order in self.orders.items() if order != labels[x]}
+        return {x: order for x, order in self.orders.items() if order != labels[x]}
+
+    def _heading(self) -> list[str]:
+        learned = self._learned_orders
         lines = [
             f"learned order {' < '.join(map(str, order))}: "
             + ", ".join(str(x) for x in learned if learned[x] == order)

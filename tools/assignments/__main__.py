@@ -60,10 +60,11 @@ def write(folder, students, secret):
     old = json.loads(path.read_bytes()) if path.exists() else {"secret_sha256": trial}
     if old["secret_sha256"] not in (trial, own):
         raise ValueError(f"{folder} has a class with another secret. Choose another FOLDER.")
-    truth = old.get("students", {}) if old["secret_sha256"] == own else {}
+    truth = old.get("students", {})
     if old["secret_sha256"] != own:  # the trial class gives way to the real one
-        for student in old.get("students", ()):
+        for student in truth:
             shutil.rmtree(folder / "students" / student, ignore_errors=True)
+        truth = {}
     practice = {project: plant(PUBLIC, "", project) for project in PROJECTS}
     for student in students:
         home, truth[student] = folder / "students" / student, {}

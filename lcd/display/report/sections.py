@@ -139,15 +139,14 @@ def _model(model: LatentModel, page: Page) -> None:
 
 def _orders(model: TraitModel, page: Page) -> None:
     """Every sign among traits depends on which answers count as high."""
-    columns, learned = defaultdict(list), []
+    columns = defaultdict(list)
     for x, order in model.orders.items():
         if not isinstance(order[0], Range):
             columns[" < ".join(map(str, order))].append(x)
-        learned += [x] * (order != model._measured.labels[x])
     words = "The signs of loadings and edges take the answers from low to high in this order."
     lines = [f"{_and(own)}: {order}" for order, own in columns.items()]
     page.add("Measurement", paragraph(words), bullets(lines))
-    if learned:
+    if learned := model._learned_orders:
         page.doubts.append(
             f"The order of the answers to {_and(learned)} was learned from the data, and may "
             'run backwards. See Measurement before you read a sign, or the word "high".'
