@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 Name = Hashable
 N = TypeVar("N", bound=Hashable)
 
 
+@lru_cache(maxsize=2**14, typed=True)  # every graph of a search sorts its nodes
 def natural_key(name: Name) -> tuple[Any, ...]:
     """Sort numbers by value, then text as people do: X2 before X10, whatever the case."""
     if isinstance(name, int | float):

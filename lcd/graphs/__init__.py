@@ -3,8 +3,7 @@
 ``graph`` has the one graph type, which ``text`` and ``export`` read and write. ``equivalence``,
 ``separation`` and ``pc_algorithm`` are the theory, and PC over any test. ``greedy`` is GES over
 any score: it makes the moves of ``operators``, by the ``gains`` of a score and within some
-``knowledge``, on a graph that is packed into integers (``bit_graph``). ``network`` puts a table
-of probabilities on each node of a DAG.
+``knowledge``. ``network`` puts a table of probabilities on each node of a DAG.
 """
 
 from lcd.graphs.equivalence import apply_meek_rules, consistent_extension, cpdag, v_structures

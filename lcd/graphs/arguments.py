@@ -1,4 +1,4 @@
-"""Edges and tiers as a user gives them."""
+"""Names, edges and tiers as a user gives them."""
 
 from collections.abc import Iterable, Mapping, Set
 from types import EllipsisType
@@ -7,6 +7,11 @@ from lcd.names import Name
 
 Edges = Iterable[tuple[Name, Name]]
 Tiers = Iterable[Iterable[Name] | EllipsisType]
+
+
+def name_set(names: Iterable[Name]) -> set[Name]:
+    """Some names, or one that stands alone."""
+    return {names} if isinstance(names, str) else set(names)
 
 
 def read_edges(edges: Edges, argument: str) -> list[tuple[Name, Name]]:

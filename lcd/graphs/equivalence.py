@@ -1,10 +1,11 @@
 """Markov equivalence: from a DAG to its class, and from a class back to one DAG."""
 
+from collections.abc import Set
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
-from lcd.graphs.graph import Edge, Graph, reached
-from lcd.names import Name
+from lcd.graphs.graph import Edge, Graph, flipped, reached
+from lcd.names import Name, ordered
 
 
 def topological_order(dag: Graph) -> tuple[Name, ...]:
@@ -28,7 +29,7 @@ def v_structures(graph: Graph) -> tuple[tuple[Name, Name, Name], ...]:
         (a, c, b)
         for c in graph.nodes
         for a, b in combinations(graph.parents(c), 2)
-        if not graph.adjacent(a, b)
+        if b not in graph.adj[a]
     )
 
 
@@ -43,8 +44,30 @@ def cpdag(dag: Graph) -> Graph:
     A -- B
     """
     topological_order(dag)
-    arrows = {edge for a, c, b in v_structures(dag) for edge in [(a, c), (b, c)]}
-    return apply_meek_rules(Graph(dag.nodes, arrows, set(dag.directed_edges) - arrows))
+    return equivalence_class(dag)
+
+
+def equivalence_class(pdag: Graph) -> Graph:
+    """The CPDAG of a DAG, or of the DAGs that extend a partly directed graph.
+
+    Meek's rules would give it too, but one pass from parents to children is enough to tell
+    which arrows are compelled (Chickering 1995).
+    """
+    dag = extension(pdag)
+    position = {y: i for i, y in enumerate(dag)}
+    compelled: dict[Name, set[Name]] = {}  # the parents that y has in every DAG of the class
+    arcs = []
+    for y, parents in dag.items():
+        compelled[y] = parents
+        if parents:
+            x = max(parents, key=position.__getitem__)
+            # All are compelled if w -> x -> y with w and y apart, or z -> y <- x with z and x
+            # apart. If not, y has only the compelled parents of x.
+            if compelled[x] <= parents and parents - dag[x] == {x}:
+                compelled[y] = compelled[x]
+            arcs += [(v, y) for v in parents]
+            arcs += [(y, v) for v in parents - compelled[y]]
+    return Graph(pdag.nodes, arcs=arcs)
 
 
 def apply_meek_rules(pdag: Graph) -> Graph:
@@ -57,9 +80,8 @@ def apply_meek_rules(pdag: Graph) -> Graph:
     B -> C
     """
     while True:
-        lines = pdag.undirected_edges
-        both_ways = [*lines, *((b, a) for a, b in lines)]
-        forced = {(a, b) for a, b in both_ways if _is_forced(pdag, a, b)}
+        lines = pdag.arcs & flipped(pdag.arcs)
+        forced = {(a, b) for a, b in lines if _is_forced(pdag, a, b)}
         oriented = orient_together(pdag, forced)
         if oriented == pdag:
             return oriented
@@ -69,23 +91,24 @@ def apply_meek_rules(pdag: Graph) -> Graph:
 def _is_forced(graph: Graph, a: Name, b: Name) -> bool:
     """Whether one of Meek's four rules turns a -- b into a -> b."""
     # Rule 1: c -> a -- b, with c and b apart. Then b -> a would be a new v-structure.
-    if any(not graph.mark(c, b) for c in graph.parents(a)):
+    if graph.pa[a] - graph.adj[b]:
         return True
     # Rule 2: a -> c -> b. Then b -> a would close a cycle.
-    into_b = graph.parents(b)
-    if any(graph.mark(a, c) == "->" for c in into_b):
+    if graph.ch[a] & graph.pa[b]:
         return True
     # Rule 3: a -- c -> b and a -- d -> b, with c and d apart.
-    middle = [c for c in into_b if graph.mark(a, c) == "--"]
-    if any(not graph.mark(c, d) for c, d in combinations(middle, 2)):
+    middle = graph.ne[a] & graph.pa[b]
+    if not _joined_to_all(graph, middle, middle):
         return True
     # Rule 4, which only prior knowledge can call on: a -- d -> c -> b, with a and c adjacent
     # and d and b apart.
-    for c in into_b:
-        for d in graph.parents(c):
-            if graph.mark(a, d) == "--" and graph.mark(a, c) and not graph.mark(d, b):
-                return True
-    return False
+    apart_from_b = graph.ne[a] - graph.adj[b]
+    return any(graph.pa[c] & apart_from_b for c in graph.adj[a] & graph.pa[b])
+
+
+def _joined_to_all(graph: Graph, some: Set[Name], others: Set[Name]) -> bool:
+    """Whether each of some nodes is adjacent to all the others, but for itself."""
+    return all(others - graph.adj[v] <= {v} for v in some)
 
 
 def orient_together(pdag: Graph, proposed: set[Edge]) -> Graph:
@@ -96,8 +119,7 @@ def orient_together(pdag: Graph, proposed: set[Edge]) -> Graph:
     """
     every = [*pdag.directed_edges, *proposed]
     sound = {(a, b) for a, b in proposed if a not in reached(every, b)}
-    lines = [(a, b) for a, b in pdag.undirected_edges if not {(a, b), (b, a)} & sound]
-    return Graph(pdag.nodes, [*pdag.directed_edges, *sound], lines)
+    return Graph(pdag.nodes, arcs=pdag.arcs - flipped(sound))
 
 
 def consistent_extension(pdag: Graph) -> Graph:
@@ -109,38 +131,40 @@ def consistent_extension(pdag: Graph) -> Graph:
     A -> B
     B -> C
     """
-    arrows = list(pdag.directed_edges)
-    left = list(pdag.nodes)
+    arrows = []
+    for y, parents in extension(pdag).items():
+        arrows += [(x, y) for x in parents]
+    return Graph(pdag.nodes, arcs=arrows)
 
-    def can_come_last(node: Name) -> bool:
-        """It has no child, and turning its edges inward makes no new v-structure."""
-        around = [v for v in left if pdag.mark(v, node)]
-        for v in around:
-            if pdag.mark(node, v) == "->":
-                return False
-            if pdag.mark(node, v) == "--" and not all(pdag.mark(u, v) for u in {*around} - {v}):
-                return False
-        return True
 
+def extension(pdag: Graph) -> dict[Name, set[Name]]:
+    """The same DAG as each node's parents, with parents before children."""
+    left = set(pdag.nodes)
+    last_first = {}
     while left:
-        for node in reversed(left):
-            if can_come_last(node):
-                break
-        else:
+        n_left = len(left)
+        for y in reversed(pdag.nodes):
+            # A node can come last if it has no child, and turning its edges inward makes no
+            # new v-structure.
+            if y in left and left.isdisjoint(pdag.ch[y]):
+                around = pdag.adj[y] & left
+                neighbours = pdag.ne[y] & left
+                if not neighbours or _joined_to_all(pdag, neighbours, around):
+                    last_first[y] = around
+                    left.remove(y)
+        if len(left) == n_left:
             raise ValueError(
                 "No DAG fits this graph: any way to orient the edges among "
-                f"{', '.join(map(str, left))} makes a cycle or a new v-structure."
+                f"{', '.join(map(str, ordered(left)))} makes a cycle or a new v-structure."
             )
-        left.remove(node)
-        arrows += [(v, node) for v in left if pdag.mark(v, node) == "--"]
-    return Graph(pdag.nodes, arrows)
+    return dict(reversed(last_first.items()))
 
 
 def meetings(dag: Graph) -> dict[tuple[Name, Name, Name], int]:
     """Where two edges meet and their ends are not joined: 1 for a collider, and else -1."""
     return {
-        (a, node, b): 1 if {a, b} <= {*dag.parents(node)} else -1
+        (a, node, b): 1 if {a, b} <= dag.pa[node] else -1
         for node in dag.nodes
         for a, b in combinations(dag.parents(node) + dag.children(node), 2)
-        if not dag.adjacent(a, b)
+        if b not in dag.adj[a]
     }

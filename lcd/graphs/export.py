@@ -1,50 +1,43 @@
 """A graph in the languages of Graphviz and dagitty. Names go out quoted, so they stay text."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-from lcd.graphs.text import Edge
 from lcd.names import Name
+
+if TYPE_CHECKING:
+    from lcd.graphs.graph import Graph
 
 # dagitty's grammar escapes only the quote, and has no way to write a tab, a line break or a
 # final backslash, so those get a space. So do its keywords, which quotes do not protect.
 _NOT_FOR_DAGITTY = r"[\x00-\x1f\x7f]|(?<=\\)\Z|(?<=^node)\Z|(?<=^graph)\Z"
 
 
-def to_dot(
-    nodes: Sequence[Name],
-    directed: Sequence[Edge],
-    undirected: Sequence[Edge],
-    latents: Collection[Name],
-) -> str:
+def to_dot(graph: "Graph", latents: Collection[Name]) -> str:
     lines = []
-    for node in nodes:
+    for node in graph.nodes:
         style = "shape=ellipse" if node in latents else "shape=box"
         # Graphviz reads HTML entities even in a plain label, and renames a node such as %a.
         if re.search("&|^%", str(node)):
             style += ", label=" + _for_dot(str(node).replace("&", "&amp;"))
         lines.append(f"{_for_dot(node)} [{style}];")
-    lines += [f"{_for_dot(a)} -> {_for_dot(b)};" for a, b in directed]
-    lines += [f"{_for_dot(a)} -> {_for_dot(b)} [dir=none];" for a, b in undirected]
+    for a, b in graph.edges:
+        style = " [dir=none]" if b in graph.ne[a] else ""
+        lines.append(f"{_for_dot(a)} -> {_for_dot(b)}{style};")
     return _block("digraph", lines)
 
 
-def to_dagitty(
-    nodes: Sequence[Name],
-    directed: Sequence[Edge],
-    undirected: Sequence[Edge],
-    latents: Collection[Name],
-) -> str:
+def to_dagitty(graph: "Graph", latents: Collection[Name]) -> str:
     lines = []
-    for node in nodes:
+    for node in graph.nodes:
         marks = ["latent"] if node in latents else []
         if node in ("node", "graph"):
             marks.append(f'label="{node}"')
         attributes = f" [{','.join(marks)}]" if marks else ""
         lines.append(_for_dagitty(node) + attributes)
-    lines += [f"{_for_dagitty(a)} -> {_for_dagitty(b)}" for a, b in directed]
-    lines += [f"{_for_dagitty(a)} -- {_for_dagitty(b)}" for a, b in undirected]
-    return _block("pdag" if undirected else "dag", lines)
+    lines += [f"{_for_dagitty(a)} {graph.mark(a, b)} {_for_dagitty(b)}" for a, b in graph.edges]
+    return _block("pdag" if graph.undirected_edges else "dag", lines)
 
 
 def _for_dot(name: Name) -> str:

@@ -1,132 +1,124 @@
 """What the greedy search asks of a score: the gain from one more parent, computed once."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import cache
 
-from lcd.graphs.bit_graph import BitGraph, members
-from lcd.names import Name
+import numpy as np
+
+from lcd.graphs.graph import Graph
+from lcd.names import Name, ordered
 
 Parents = tuple[Name, ...]
 EdgeGain = Callable[[Name, Name, Parents], float]
 LocalScore = Callable[[Name, Parents], float]
-ScoreAdditions = Callable[[Name, Parents, Parents], Sequence[float]]
 VStructureScores = Mapping[tuple[Name, Name, Name], float]
 
 
+class Score:
+    """A local score that may know a quick way to score many families at once."""
+
+    def __call__(self, node: Name, parents: Sequence[Name]) -> float:
+        """The score of one family."""
+        raise NotImplementedError
+
+    def additions(
+        self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
+    ) -> np.ndarray:
+        """The node's score with each one of ``extras`` as a further parent."""
+        return np.array([self(node, (*parents, x)) for x in extras])
+
+
 class Gains:
-    """Gains on numbered nodes, from a function ``gain(x, y, other parents of y)``."""
+    """The gains of a function ``gain(x, y, other parents of y)``, and of some v-structures.
+
+    A family cannot see whether its parents are joined, so no local score can tell a v-structure
+    from a triangle. ``v_structure_scores`` has a bonus for each (a, c, b) that it lists.
+    Equivalent DAGs have the same v-structures, and so earn the same bonus.
+    """
 
     #: Two gains this close are equal, and a gain this small is none.
     tolerance = 1e-9
-    #: Added to the gains by the operators, which know the graph.
-    prior: VStructurePrior | None = None
 
-    def __init__(self, nodes: Sequence[Name], gain: EdgeGain) -> None:
-        self.nodes = nodes
+    def __init__(
+        self, gain: EdgeGain, v_structure_scores: VStructureScores | None = None
+    ) -> None:
         self._gain = gain
-        self._gains: dict[tuple[int, int, int], float] = {}
+        self.bonuses = v_structure_scores or {}
+        self._known: dict[tuple[Name, frozenset[Name]], dict[Name, float]] = defaultdict(dict)
 
-    def names(self, mask: int) -> Parents:
-        """The names of a set of nodes."""
-        return tuple(self.nodes[v] for v in members(mask))
+    def of(self, graph: Graph, x: Name, y: Name, parents: Set[Name]) -> float:
+        """What x -> y adds, in a DAG of the class where y's other parents are ``parents``."""
+        return self.of_each(graph, [x], y, parents)[x]
 
-    def of(self, x: int, y: int, parents: int) -> float:
-        """What ``y`` gains from ``x`` as a further parent."""
-        key = (x, y, parents)
-        if key not in self._gains:
-            self._gains[key] = self._gain(self.nodes[x], self.nodes[y], self.names(parents))
-        return self._gains[key]
+    def of_each(
+        self, graph: Graph, tails: Sequence[Name], y: Name, parents: Set[Name]
+    ) -> dict[Name, float]:
+        """The same, for each x of ``tails``."""
+        known = self._known[y, frozenset(parents)]
+        new = [x for x in tails if x not in known]
+        if new:
+            known.update(zip(new, self._compute(new, y, ordered(parents)), strict=True))
+        if not self.bonuses:
+            return {x: known[x] for x in tails}
+        gains = {}
+        for x in tails:
+            made = [self._bonus(x, y, t) for t in parents - graph.adj[x]]  # x -> y <- t
+            common = graph.adj[x] & graph.adj[y]
+            shielded = [self._bonus(x, c, y) for c in common - parents]  # x -> c <- y
+            gains[x] = known[x] + math.fsum(made) - math.fsum(shielded)
+        return gains
 
-    def of_each(self, y: int, parents: int, extras: int) -> list[tuple[int, float]]:
-        """The same, for each one of ``extras``."""
-        return [(x, self.of(x, y, parents)) for x in members(extras)]
-
-    def within(self, graph: BitGraph, x: int, y: int, parents: int) -> float:
-        """The gain of x -> y in a graph, with the v-structures that it makes and shields."""
-        gain = self.of(x, y, parents)
-        return gain + self.prior.of(graph, x, y, parents) if self.prior else gain
-
-    def total(self, dag: dict[int, int], running: float) -> float:
+    def total(self, dag: Graph, running: float) -> float:
         """The score of a DAG. Without local scores, the sum of the gains that led to it."""
         return running
+
+    def _compute(self, tails: Sequence[Name], y: Name, parents: Parents) -> Iterable[float]:
+        return [self._gain(x, y, parents) for x in tails]
+
+    def _bonus(self, a: Name, collider: Name, b: Name) -> float:
+        return self.bonuses.get((a, collider, b)) or self.bonuses.get((b, collider, a), 0.0)
 
 
 class ScoreGains(Gains):
     """Gains as differences of local scores."""
 
     def __init__(
-        self, nodes: Sequence[Name], local_score: LocalScore, additions: ScoreAdditions | None
+        self,
+        nodes: Sequence[Name],
+        local_score: LocalScore,
+        v_structure_scores: VStructureScores | None = None,
     ) -> None:
-        self.nodes = nodes
+        super().__init__(self._difference, v_structure_scores)
         self._local_score = local_score
-        self._additions = additions
-        self._scores: list[dict[int, float]] = [{} for _ in nodes]
+        self._score = cache(self._checked_score)
         # Rounding errors grow with the scores themselves.
-        self.tolerance += 1e-12 * sum(abs(self.score(y, 0)) for y in range(len(nodes)))
+        self.tolerance += 1e-12 * sum(abs(self._score(y, ())) for y in nodes)
 
-    def score(self, y: int, parents: int) -> float:
-        """The local score of ``y`` with these parents."""
-        known = self._scores[y]
-        if parents not in known:
-            value = float(self._local_score(self.nodes[y], self.names(parents)))
-            # Minus infinity may rule a family out, but the search must start somewhere.
-            if not (math.isfinite(value) or (parents and value < 0)):
-                raise ValueError(
-                    f"The score of {self.nodes[y]!r} with parents "
-                    f"{list(self.names(parents))} is {value}. Return a finite number."
-                )
-            known[parents] = value
-        return known[parents]
+    def total(self, dag: Graph, running: float) -> float:
+        terms = [self._score(y, ordered(parents)) for y, parents in dag.pa.items()]
+        for (a, collider, b), bonus in self.bonuses.items():
+            if {a, b} <= dag.pa[collider] and b not in dag.adj[a]:
+                terms.append(bonus)
+        return math.fsum(terms)
 
-    def of(self, x: int, y: int, parents: int) -> float:
-        return self.score(y, parents | 1 << x) - self.score(y, parents)
+    def _compute(self, tails: Sequence[Name], y: Name, parents: Parents) -> Iterable[float]:
+        if not isinstance(self._local_score, Score):
+            return super()._compute(tails, y, parents)
+        return (
+            self._local_score.additions(y, parents, tails) - self._score(y, parents)
+        ).tolist()
 
-    def of_each(self, y: int, parents: int, extras: int) -> list[tuple[int, float]]:
-        known = self._scores[y]
-        xs = members(extras)
-        new = [x for x in xs if parents | 1 << x not in known]
-        if new and self._additions is not None:
-            names = tuple(self.nodes[x] for x in new)
-            values = self._additions(self.nodes[y], self.names(parents), names)
-            known.update(zip([parents | 1 << x for x in new], values, strict=True))
-        before = self.score(y, parents)
-        return [(x, self.score(y, parents | 1 << x) - before) for x in xs]
+    def _difference(self, x: Name, y: Name, parents: Parents) -> float:
+        return self._score(y, ordered([*parents, x])) - self._score(y, parents)
 
-    def total(self, dag: dict[int, int], running: float) -> float:
-        local = math.fsum(self.score(y, parents) for y, parents in dag.items())
-        return local + self.prior.total(dag) if self.prior else local
-
-
-class VStructurePrior:
-    """A part of the score that is no sum over families: a bonus for given v-structures.
-
-    A family cannot see whether its parents are joined, so no local score can tell a v-structure
-    from a triangle. Equivalent DAGs have the same v-structures, and so earn the same bonus.
-    """
-
-    def __init__(self, nodes: Sequence[Name], scores: VStructureScores) -> None:
-        self._bonus: dict[tuple[int, int, int], float] = {}
-        for triple, bonus in scores.items():
-            a, collider, b = (nodes.index(name) for name in triple)
-            self._bonus[a, collider, b] = bonus
-            self._bonus[b, collider, a] = bonus
-
-    def of(self, graph: BitGraph, x: int, y: int, parents: int) -> float:
-        """What x -> y adds, in a DAG of the class where y's other parents are ``parents``."""
-        made = parents & ~graph.adjacent[x]  # x -> y <- t, with x and t apart
-        shielded = graph.adjacent[x] & graph.adjacent[y] & ~parents  # x -> c <- y
-        won = sum(self._bonus.get((x, y, t), 0.0) for t in members(made))
-        lost = sum(self._bonus.get((x, c, y), 0.0) for c in members(shielded))
-        return won - lost
-
-    def total(self, dag: dict[int, int]) -> float:
-        """The bonus of a whole DAG."""
-        total = 0.0
-        for collider, parents in dag.items():
-            for a, b in combinations(members(parents), 2):
-                if a not in members(dag[b]) and b not in members(dag[a]):
-                    total += self._bonus.get((a, collider, b), 0.0)
-        return total
+    def _checked_score(self, y: Name, parents: Parents) -> float:
+        value = float(self._local_score(y, parents))
+        # Minus infinity may rule a family out, but the search must start somewhere.
+        if not (math.isfinite(value) or (parents and value < 0)):
+            raise ValueError(
+                f"The score of {y!r} with parents {list(parents)} is {value}. "
+                "Return a finite number."
+            )
+        return value

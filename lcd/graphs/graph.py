@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from lcd.graphs import export
-from lcd.graphs.arguments import read_edges
+from lcd.graphs.arguments import name_set, read_edges
 from lcd.graphs.text import Edge as Edge
-from lcd.graphs.text import lines_of, parse, written
+from lcd.graphs.text import parse, written
 from lcd.names import Name, listing, ordered
 from lcd.result import Result
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:  # the algorithms need none of these, so only an export import
     from pgmpy.base import PDAG
 
 VERDICTS = ("agreed", "undecided", "reversed", "extra", "missing")
+# An edge's mark, by whether it has an arc forwards and an arc backwards.
+_MARKS = {(True, False): "->", (False, True): "<-", (True, True): "--", (False, False): ""}
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -29,6 +31,10 @@ class Graph(Result):
 
     ``latents`` are the nodes that figures and exports mark as hidden. A discovered graph has
     them already. They play no part in equality.
+
+    The algorithms see a graph as sets. ``arcs`` has (a, b) for a -> b, and both (a, b) and
+    (b, a) for a -- b. ``pa[y]``, ``ch[y]``, ``ne[y]`` and ``adj[y]`` are y's parents, children,
+    neighbours and adjacent nodes.
 
     Examples
     --------
@@ -41,9 +47,8 @@ class Graph(Result):
     """
 
     nodes: tuple[Name, ...]
-    directed_edges: tuple[Edge, ...]
-    undirected_edges: tuple[Edge, ...]
-    latents: tuple[Name, ...] = field(default=(), compare=False)
+    arcs: frozenset[Edge]
+    latents: tuple[Name, ...] = field(compare=False)
 
     def __init__(
         self,
@@ -52,28 +57,19 @@ class Graph(Result):
         undirected_edges: Iterable[Edge] = (),
         *,
         latents: Iterable[Name] = (),
+        arcs: Iterable[Edge] = (),
     ) -> None:
         arrows = {(a, b) for a, b in directed_edges}
-        lines = {(a, b) for a, b in undirected_edges}
-        names = ordered({*nodes, *chain(*arrows, *lines)})
-        rank = {name: i for i, name in enumerate(names)}
-        lines = {(a, b) if rank[a] < rank[b] else (b, a) for a, b in lines}
-        hidden = self.hidden(latents)
-
-        def by_rank(edge: Edge) -> tuple[int, int]:
-            return rank[edge[0]], rank[edge[1]]
-
-        vars(self).update(  # a frozen class takes no assignment
-            nodes=names,
-            directed_edges=tuple(sorted(arrows, key=by_rank)),
-            undirected_edges=tuple(sorted(lines, key=by_rank)),
-            latents=tuple(v for v in names if v in hidden),
-        )
-        for a, b in self.directed_edges + self.undirected_edges:
+        lines = flipped(undirected_edges)
+        arcs = frozenset(arcs).union(arrows, lines, flipped(lines))
+        for a, b in arrows | lines:
             if a == b:
                 raise ValueError(f"An edge cannot join {a!r} to itself.")
-            if (b, a) in arrows or ((a, b) in arrows and (a, b) in lines):
+            if (a, b) in arrows and (b, a) in arcs:
                 raise ValueError(f"{a!r} and {b!r} are joined twice, in different directions.")
+        names = ordered({*nodes, *chain(*arcs)})
+        hidden = ordered(name_set(latents).intersection(names))
+        vars(self).update(nodes=names, arcs=arcs, latents=hidden)  # it is frozen
 
     @classmethod
     def parse(cls, text: str) -> Graph:
@@ -111,49 +107,83 @@ class Graph(Result):
         self.check_nodes(*expected.nodes)
 
         lists: dict[str, tuple[Edge, ...]] = dict.fromkeys(VERDICTS, ())
-        for a, b in self.directed_edges + self.undirected_edges:
-            lists[_verdict(self.mark(a, b), expected.mark(a, b))] += ((a, b),)
-        for a, b in expected.directed_edges + expected.undirected_edges:
-            if not self.adjacent(a, b):
-                lists["missing"] += ((a, b),)
+        for edge in self.edges:
+            lists[_verdict(self.mark(*edge), expected.mark(*edge))] += (edge,)
+        lists["missing"] = tuple(edge for edge in expected.edges if not self.mark(*edge))
         return GraphComparison(self, expected, **lists)
+
+    @cached_property
+    def directed_edges(self) -> tuple[Edge, ...]:
+        """Each (a, b) with a -> b."""
+        return tuple(sorted(self.arcs - flipped(self.arcs), key=self.positions))
+
+    @cached_property
+    def undirected_edges(self) -> tuple[Edge, ...]:
+        """Each (a, b) with a -- b, where a is the earlier node."""
+        lines = set(map(ordered, self.arcs & flipped(self.arcs)))
+        return tuple(sorted(lines, key=self.positions))  # type: ignore[arg-type]
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        """The directed edges, and then the undirected ones."""
+        return self.directed_edges + self.undirected_edges
+
+    @cached_property
+    def skeleton(self) -> frozenset[frozenset[Name]]:
+        """The adjacent pairs, without directions."""
+        return frozenset(map(frozenset, self.arcs))
+
+    @cached_property
+    def pa(self) -> dict[Name, set[Name]]:
+        return self._by_tail(flipped(self.arcs) - self.arcs)
+
+    @cached_property
+    def ch(self) -> dict[Name, set[Name]]:
+        return self._by_tail(self.arcs - flipped(self.arcs))
+
+    @cached_property
+    def ne(self) -> dict[Name, set[Name]]:
+        return self._by_tail(self.arcs & flipped(self.arcs))
+
+    @cached_property
+    def adj(self) -> dict[Name, set[Name]]:
+        return self._by_tail(self.arcs | flipped(self.arcs))
 
     def parents(self, node: Name) -> tuple[Name, ...]:
         """The nodes with an arrow into this one."""
         self.check_nodes(node)
-        return tuple(a for a, b in self.directed_edges if b == node)
+        return ordered(self.pa[node])
 
     def children(self, node: Name) -> tuple[Name, ...]:
         """The nodes that this one has an arrow into."""
         self.check_nodes(node)
-        return tuple(b for a, b in self.directed_edges if a == node)
+        return ordered(self.ch[node])
 
     def neighbours(self, node: Name) -> tuple[Name, ...]:
         """The nodes joined to this one by an undirected edge."""
         self.check_nodes(node)
-        return tuple(a if b == node else b for a, b in self.undirected_edges if node in (a, b))
+        return ordered(self.ne[node])
 
     def adjacents(self, node: Name) -> tuple[Name, ...]:
         """The nodes joined to this one by an edge of any kind."""
-        return tuple(other for other in self.nodes if self.adjacent(node, other))
+        return ordered(self.adj[node])
 
     def adjacent(self, a: Name, b: Name) -> bool:
         """Whether an edge of any kind joins the two."""
         self.check_nodes(a, b)
-        return frozenset((a, b)) in self.skeleton
+        return b in self.adj[a]
 
     def mark(self, a: Name, b: Name) -> str:
         """The edge from a to b, as ``"->"``, ``"<-"`` or ``"--"``. Empty if there is none."""
-        return self._marks.get((a, b), "")
+        return _MARKS[(a, b) in self.arcs, (b, a) in self.arcs]
 
     def leads_to(self, start: Name, end: Name) -> bool:
         """Whether arrows alone lead from one node to the other."""
         return end in reached(self.directed_edges, start)
 
-    @cached_property
-    def skeleton(self) -> frozenset[frozenset[Name]]:
-        """The adjacent pairs, without directions."""
-        return frozenset(map(frozenset, self.directed_edges + self.undirected_edges))
+    def positions(self, names: Iterable[Name]) -> list[int]:
+        """Where each of these stands in ``nodes``."""
+        return list(map(self.nodes.index, names))
 
     def renamed(self, names: Mapping[Name, Name]) -> Graph:
         """The same graph with other names for some nodes."""
@@ -187,8 +217,7 @@ class Graph(Result):
         """One row per edge, with the columns ``source``, ``target`` and ``directed``."""
         import pandas as pd
 
-        rows = [(a, b, True) for a, b in self.directed_edges]
-        rows += [(a, b, False) for a, b in self.undirected_edges]
+        rows = [(a, b, b in self.ch[a]) for a, b in self.edges]
         return pd.DataFrame(rows, columns=["source", "target", "directed"])
 
     def to_adjacency(self) -> pd.DataFrame:
@@ -199,13 +228,11 @@ class Graph(Result):
 
     def to_dot(self, *, latents: Iterable[Name] = ()) -> str:
         """Text in Graphviz's DOT language, with its own and these ``latents`` as ellipses."""
-        hidden = self.hidden(latents)
-        return export.to_dot(self.nodes, self.directed_edges, self.undirected_edges, hidden)
+        return export.to_dot(self, self.hidden(latents))
 
     def to_dagitty(self, *, latents: Iterable[Name] = ()) -> str:
         """Text in dagitty's syntax, with its own and these ``latents`` marked as such."""
-        hidden = self.hidden(latents)
-        return export.to_dagitty(self.nodes, self.directed_edges, self.undirected_edges, hidden)
+        return export.to_dagitty(self, self.hidden(latents))
 
     def check_nodes(self, *nodes: Name) -> None:
         """Refuse a name that is not a node."""
@@ -215,31 +242,39 @@ class Graph(Result):
 
     def hidden(self, latents: Iterable[Name] = ()) -> set[Name]:
         """The graph's own latents, and one or more others."""
-        more = [latents] if isinstance(latents, str) else latents
-        return {*self.latents, *more}
+        return name_set(latents).union(self.latents)
 
-    @cached_property
-    def _marks(self) -> dict[Edge, str]:
-        marks = {}
-        for a, b in self.directed_edges:
-            marks[a, b] = "->"
-            marks[b, a] = "<-"
-        for a, b in self.undirected_edges:
-            marks[a, b] = marks[b, a] = "--"
-        return marks
+    def edge_text(self, edge: Edge) -> str:
+        """An edge as it is printed."""
+        return f" {self.mark(*edge)} ".join(map(written, edge))
+
+    def _by_tail(self, arcs: Iterable[Edge]) -> dict[Name, set[Name]]:
+        heads: dict[Name, set[Name]] = {node: set() for node in self.nodes}
+        for tail, head in arcs:
+            heads[tail].add(head)
+        return heads
 
     def _summary(self) -> str:
-        joined = set(chain(*self.skeleton))
-        alone = [node for node in self.nodes if node not in joined]
-        return lines_of(self.directed_edges, self.undirected_edges, alone)
+        lines = list(map(self.edge_text, self.edges))
+        alone = [written(node, alone=True) for node in self.nodes if not self.adj[node]]
+        if alone:
+            lines.append(f"(no edges: {', '.join(alone)})")
+        return "\n".join(lines) or "(no nodes)"
 
 
-def reached(arrows: Collection[Edge], start: Name) -> set[Name]:
-    """The nodes to which these arrows lead from ``start``, which is one of them."""
-    seen = {start}
-    frontier = {start}
+def flipped(arcs: Iterable[Edge]) -> set[Edge]:
+    """Each arc, turned round."""
+    return {(b, a) for a, b in arcs}
+
+
+def reached(
+    arcs: Collection[Edge], *starts: Name, blocked: Set[Name] = frozenset()
+) -> set[Name]:
+    """The starts, and the nodes to which these arcs lead from them, avoiding the blocked."""
+    seen = set(starts)
+    frontier = seen
     while frontier:
-        frontier = {b for a, b in arrows if a in frontier} - seen
+        frontier = {b for a, b in arcs if a in frontier} - seen - blocked
         seen |= frontier
     return seen
 
@@ -289,10 +324,9 @@ class GraphComparison(Result):
         lines = [f"{counts} (SHD {self.shd}, adjacency F1 {self.f1:.2f})"]
         for verdict in VERDICTS[1:]:
             graph = self.expected if verdict == "missing" else self.found
-            pairs = getattr(self, verdict)
-            edges = [f"{written(a)} {graph.mark(a, b)} {written(b)}" for a, b in pairs]
+            edges = ", ".join(map(graph.edge_text, getattr(self, verdict)))
             if edges:
-                lines.append(f"{verdict}: {', '.join(edges)}")
+                lines.append(f"{verdict}: {edges}")
         return "\n  ".join(lines)
 
 

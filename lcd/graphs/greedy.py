@@ -1,30 +1,20 @@
 """Greedy equivalence search (Chickering 2002) over any local score."""
 
-from __future__ import annotations
-
-import heapq
-import math
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import cycle
-from typing import NamedTuple
+from itertools import chain, cycle
+from operator import attrgetter
+from typing import NamedTuple, Self
 
 from lcd.graphs import operators
-from lcd.graphs.bit_graph import BitGraph, equivalence_class, members
-from lcd.graphs.gains import (
-    EdgeGain,
-    Gains,
-    LocalScore,
-    ScoreAdditions,
-    ScoreGains,
-    VStructurePrior,
-    VStructureScores,
-)
-from lcd.graphs.graph import Graph
+from lcd.graphs.equivalence import equivalence_class
+from lcd.graphs.gains import EdgeGain, Gains, LocalScore, ScoreGains, VStructureScores
+from lcd.graphs.graph import Edge, Graph, flipped
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.operators import Move
-from lcd.names import Name
+from lcd.names import Name, ordered
 from lcd.progress import track
 
 
@@ -47,7 +37,7 @@ class Step:
         The change of score that the move was chosen for.
     score
         The score after it.
-    cpdag, knowledge
+    arcs, knowledge
         The class after it as the search holds it, from which ``graph`` is made when asked for.
     """
 
@@ -57,25 +47,19 @@ class Step:
     subset: tuple[Name, ...]
     gain: float = field(compare=False)
     score: float = field(compare=False)
-    cpdag: BitGraph
+    arcs: frozenset[Edge]
     knowledge: Knowledge = field(compare=False)
 
     @cached_property
     def graph(self) -> Graph:
         """The class after the move."""
-        return self.knowledge.graph(self.cpdag)
+        return self.knowledge.graph(Graph(self.knowledge.nodes, arcs=self.arcs))
 
-    @cached_property
-    def assumed(self) -> frozenset[tuple[Name, Name]]:
+    @property
+    def assumed(self) -> set[Edge]:
         """The arrows of ``graph`` that the prior knowledge gave, or that follow from it."""
-        nodes = self.knowledge.nodes
-        compelled = set(self.cpdag.named(nodes).directed_edges)
-        assumed = set()
-        for tail, head in self.graph.directed_edges:
-            allowed = self.knowledge.allowed_parents[nodes.index(tail)]
-            if nodes.index(head) not in members(allowed) or (tail, head) not in compelled:
-                assumed.add((tail, head))
-        return frozenset(assumed)
+        # Their reverse is ruled out, or else the class itself leaves it open.
+        return flipped(self.knowledge.forbidden | self.arcs) & set(self.graph.directed_edges)
 
     def __repr__(self) -> str:
         if self.operator == "start":
@@ -96,17 +80,16 @@ class Search(NamedTuple):
 
 
 class Phase(NamedTuple):
-    """An operator: how to list its moves into one node, make one, and tell when to relist."""
+    """An operator: how to list its moves into one node, and make one."""
 
     name: str
-    moves: Callable[[BitGraph, int, Gains, Knowledge], Iterator[Move]]
-    apply: Callable[[BitGraph, Move], BitGraph | None]
-    depends_on: Callable[[BitGraph, int], object]
+    moves: Callable[[Graph, Name, Gains, Knowledge, float], Iterator[Move]]
+    apply: Callable[[Graph, Move], Graph | None]
 
 
-FORWARD = Phase("insert", operators.inserts, operators.insert, operators.surroundings)
-BACKWARD = Phase("delete", operators.deletes, operators.delete, operators.surroundings)
-TURNING = Phase("turn", operators.turns, operators.turn, lambda graph, y: graph)
+FORWARD = Phase("insert", operators.inserts, operators.insert)
+BACKWARD = Phase("delete", operators.deletes, operators.delete)
+TURNING = Phase("turn", operators.turns, operators.point_at_y)
 
 
 def greedy_equivalence_search(
@@ -116,7 +99,6 @@ def greedy_equivalence_search(
     knowledge: Knowledge | None = None,
     turning: bool = False,
     thorough: bool = False,
-    score_additions: ScoreAdditions | None = None,
     v_structure_scores: VStructureScores | None = None,
     progress: bool | None = None,
 ) -> Search:
@@ -128,18 +110,16 @@ def greedy_equivalence_search(
     Parameters
     ----------
     nodes
-        Their order breaks ties between gains that are equal up to rounding.
+        Their names. If two gains are equal up to rounding, the names' order decides.
     local_score
         ``local_score(node, parents)``, higher being better. It is called once per family.
+        A ``Score`` is asked for many families at once.
     knowledge
         Constraints on the DAG, over the same ``nodes``.
     turning
         Also reverse edges, and repeat the three phases until none finds a move.
     thorough
-        Do that, and then try to escape from where it ends. See ``_escape``.
-    score_additions
-        A faster way to get ``[local_score(node, (*parents, x)) for x in extras]``, as
-        ``score_additions(node, parents, extras)``.
+        Do that, and then try to escape from where it ends. See ``escape``.
     v_structure_scores
         ``{(a, c, b): bonus}``, added to the score of a DAG with ``a -> c <- b`` and no edge
         between ``a`` and ``b``.
@@ -154,102 +134,62 @@ def greedy_equivalence_search(
     B -> C
     """
     nodes = tuple(nodes)
-    gains = ScoreGains(nodes, local_score, score_additions)
-    if v_structure_scores:
-        gains.prior = VStructurePrior(nodes, v_structure_scores)
-    walk = _search(gains, knowledge or Knowledge(nodes), turning or thorough, progress)
-    return (_escape(walk, progress) if thorough else walk).result()
-
-
-def _escape(best: _Walk, progress: bool | None) -> _Walk:
-    """Iterated local search: cut one node loose, climb again, and keep what scores higher.
-
-    It ends when every node has been tried since the last gain.
-    """
-    n = len(best.dag)
-    tried = 0
-    for y in track(cycle(range(n)), "Restarts", progress=progress):
-        if tried == n:
-            break
-        tried += 1
-        start = {v: parents & ~(1 << y) for v, parents in best.dag.items() if v != y}
-        walk = _Walk(best.gains, best.knowledge, start)
-        if walk.cpdag == best.cpdag:
-            continue
-        walk.steps = list(best.steps)
-        walk.record("restart", None, best.knowledge.nodes[y], (), walk.score - best.score)
-        walk.climb(turning=True, progress=False)
-        if walk.score > best.score + best.gains.tolerance:
-            best = walk
-            tried = 0
-    return best
-
-
-def _search(gains: Gains, knowledge: Knowledge, turning: bool, progress: bool | None) -> _Walk:
-    free = _Walk(gains, Knowledge(gains.nodes, max_parents=knowledge.max_parents), {})
-    free.climb(turning, progress)
-    if not knowledge.constrains_edges:
-        return free
-    informed = _Walk(gains, knowledge, {})
-    informed.climb(turning, progress)
-    agreeing = knowledge.member(free.cpdag)
-    if agreeing is not None:
-        # The free answer stands: being told a right edge must not lose the others.
-        same = informed.cpdag == free.cpdag
-        return informed if same else _Walk(gains, knowledge, agreeing)
-    # A greedy search depends on where it starts, so try from the free answer as well.
-    mended = _Walk(gains, knowledge, free.dag)
-    mended.climb(turning, progress)
-    if isinstance(gains, ScoreGains):
-        better = mended.score > informed.score + gains.tolerance
-    else:  # sums of gains from two starts do not compare, so take the sparser
-        better = len(mended.result().dag.skeleton) < len(informed.result().dag.skeleton)
-    return mended if better else informed
+    gains = ScoreGains(nodes, local_score, v_structure_scores)
+    walk = best_walk(gains, knowledge or Knowledge(nodes), turning or thorough, progress)
+    if thorough:
+        walk = escape(walk, progress)
+    return walk.result()
 
 
 def greedy_search_by_gain(
-    nodes: Iterable[Name],
-    gain: EdgeGain,
-    *,
-    max_parents: int | None = None,
-    knowledge: Knowledge | None = None,
-    progress: bool | None = None,
+    gain: EdgeGain, knowledge: Knowledge, progress: bool | None = None
 ) -> Search:
     """The same search, for a score known only through its differences.
 
     ``gain(x, y, given)`` is the evidence that x and y are dependent given y's other parents,
-    and negative if they seem independent. The empty graph scores zero. ``knowledge`` has its
-    own limit on parents.
+    and negative if they seem independent. The empty graph scores zero.
     """
-    nodes = tuple(nodes)
-    knowledge = knowledge or Knowledge(nodes, max_parents=max_parents)
-    return _search(Gains(nodes, gain), knowledge, False, progress).result()
+    return best_walk(Gains(gain), knowledge, False, progress).result()
 
 
-class _Walk:
-    """One climb through equivalence classes, from the one nearest to ``start``."""
+class Walk:
+    """One climb through equivalence classes, from that of the ``start`` and required arrows."""
 
-    def __init__(self, gains: Gains, knowledge: Knowledge, start: dict[int, int]) -> None:
+    def __init__(self, gains: Gains, knowledge: Knowledge, start: Iterable[Edge] = ()) -> None:
         self.gains = gains
         self.knowledge = knowledge
-        self.cpdag = knowledge.nearest(start)
-        self.dag = knowledge.member(self.cpdag) or {}
+        self.cpdag = equivalence_class(Graph(knowledge.nodes, knowledge.required.union(start)))
+        self.dag = knowledge.member(self.cpdag) or self.cpdag  # the start agrees, so it has one
         self.score = gains.total(self.dag, 0.0)
         self.steps: list[Step] = []
-        self._visited = {self.cpdag}
-        if any(self.cpdag.adjacent):
-            self.record("start", None, None, (), 0.0)
+        self._visited = {self.cpdag.arcs}
+        if self.cpdag.arcs:
+            self.record("start", Move(-0.0, None, None, set()))
 
-    def climb(self, turning: bool, progress: bool | None) -> None:
+    def climb(self, turning: bool, progress: bool | None) -> Self:
         for _ in track(self._rounds(turning), "GES moves", progress=progress):
             pass
+        return self
 
     def result(self) -> Search:
-        arrows = BitGraph.from_arcs([self.dag[y] for y in range(len(self.dag))])
-        dag = arrows.named(self.knowledge.nodes)
-        return Search(self.knowledge.graph(self.cpdag), dag, self.score, tuple(self.steps))
+        return Search(self.knowledge.graph(self.cpdag), self.dag, self.score, tuple(self.steps))
 
-    def _rounds(self, turning: bool) -> Iterator[Step]:
+    def record(self, operator: str, move: Move) -> None:
+        loss, x, y, subset = move
+        self.steps.append(
+            Step(
+                operator,
+                x,
+                y,
+                ordered(subset),
+                -loss,
+                self.score,
+                self.cpdag.arcs,
+                self.knowledge,
+            )
+        )
+
+    def _rounds(self, turning: bool) -> Iterator[Move]:
         while True:
             before = self.cpdag
             yield from self._run(FORWARD)
@@ -259,57 +199,102 @@ class _Walk:
             if not turning or self.cpdag == before:
                 return
 
-    def record(
-        self, operator: str, x: Name, y: Name, subset: tuple[Name, ...], gain: float
-    ) -> Step:
-        step = Step(operator, x, y, subset, gain, self.score, self.cpdag, self.knowledge)
-        self.steps.append(step)
-        return step
-
-    def _run(self, phase: Phase) -> Iterator[Step]:
+    def _run(self, phase: Phase) -> Iterator[Move]:
         """Make this phase's best move until none gains anything."""
-        gains = self.gains
-        nodes = gains.nodes
-        listed_for: list[object] = [None for _ in nodes]
-        moves: list[list[Move]] = [[] for _ in nodes]
+        listed_for: dict[Name, object] = {}
+        moves = {}  # into each node
+        limit = -self.gains.tolerance
         while True:
-            for y in range(len(nodes)):
-                surroundings = phase.depends_on(self.cpdag, y)
-                if gains.prior:  # v-structures also turn on who is joined to y's relatives
-                    relatives = members(self.cpdag.adjacent[y])
-                    surroundings = (surroundings, [self.cpdag.adjacent[v] for v in relatives])
-                if surroundings != listed_for[y]:  # rescore only where the graph changed
-                    listed = phase.moves(self.cpdag, y, gains, self.knowledge)
-                    moves[y] = sorted(m for m in listed if m.loss < -gains.tolerance)
+            for y in self.knowledge.nodes:
+                surroundings = self.cpdag if phase is TURNING else self._surroundings(y)
+                if surroundings != listed_for.get(y):  # rescore only where the graph changed
+                    listed = phase.moves(self.cpdag, y, self.gains, self.knowledge, limit)
+                    moves[y] = list(listed)
                     listed_for[y] = surroundings
-            best = self._best(phase, heapq.merge(*moves))
-            if best is None:
+            for move in self._best_first(chain(*moves.values())):
+                if self._make(phase, move):
+                    yield move
+                    break
+            else:
                 return
-            move, self.cpdag, self.dag = best
-            loss, x, y, subset = move
-            self._visited.add(self.cpdag)
-            self.score = gains.total(self.dag, self.score - loss)
-            yield self.record(phase.name, nodes[x], nodes[y], gains.names(subset), -loss)
 
-    def _best(
-        self, phase: Phase, moves: Iterable[Move]
-    ) -> tuple[Move, BitGraph, dict[int, int]] | None:
-        """The valid move of highest gain, with its class and a DAG. Node order breaks ties."""
-        best = None
-        worst_tie = math.inf
-        for move in moves:
-            if move.loss > worst_tie:
-                break
-            if best is not None and move[1:] > best[0][1:]:  # a tie, with later nodes
-                continue
-            pdag = phase.apply(self.cpdag, move)
-            if pdag is None:
-                continue
-            extension = pdag.extension()
-            assert extension is not None  # that is what the validity tests ensure
-            cpdag = equivalence_class(extension)
-            dag = None if cpdag in self._visited else self.knowledge.member(cpdag)
-            if dag is not None:
-                best = (move, cpdag, dag)
-                worst_tie = min(worst_tie, move.loss + self.gains.tolerance)
-        return best
+    def _surroundings(self, y: Name) -> object:
+        """All that the Inserts and Deletes into ``y`` depend on."""
+        graph = self.cpdag
+        # A v-structure's bonus also turns on who is joined to y's parents and children.
+        around = graph.adj[y] if self.gains.bonuses else graph.ne[y]
+        return graph.pa[y], graph.adj[y], graph.ne[y], {v: graph.adj[v] for v in around}
+
+    def _best_first(self, moves: Iterable[Move]) -> Iterator[Move]:
+        """The moves by their gains. Among gains that are equal, the nodes' order decides."""
+
+        def places(move: Move) -> list[int]:
+            return self.cpdag.positions([move.x, move.y, *reversed(ordered(move.subset))])
+
+        loss = attrgetter("loss")
+        left = sorted(moves, key=loss)
+        while left:
+            n_equal = bisect(left, left[0].loss + self.gains.tolerance, key=loss)
+            yield from sorted(left[:n_equal], key=places)
+            del left[:n_equal]
+
+    def _make(self, phase: Phase, move: Move) -> bool:
+        """Make a move, if it is valid and leads to a new class that the knowledge allows."""
+        pdag = phase.apply(self.cpdag, move)
+        if pdag is None:
+            return False
+        cpdag = equivalence_class(pdag)
+        dag = self.knowledge.member(cpdag)
+        if dag is None or cpdag.arcs in self._visited:
+            return False
+        self.cpdag = cpdag
+        self.dag = dag
+        self.score = self.gains.total(dag, self.score - move.loss)
+        self._visited.add(cpdag.arcs)
+        self.record(phase.name, move)
+        return True
+
+
+def best_walk(gains: Gains, knowledge: Knowledge, turning: bool, progress: bool | None) -> Walk:
+    """Climb from the empty graph. With knowledge, also start from the answer without it."""
+    informed = Walk(gains, knowledge).climb(turning, progress)
+    if not knowledge.forbidden:
+        return informed
+    ignorance = Knowledge(knowledge.nodes, max_parents=knowledge.max_parents)
+    free = Walk(gains, ignorance).climb(turning, progress)
+    if informed.cpdag == free.cpdag:
+        return informed
+    agreeing = knowledge.member(free.cpdag)
+    if agreeing is not None:
+        # The free answer stands: being told a right edge must not lose the others.
+        return Walk(gains, knowledge, agreeing.arcs)
+    mended = Walk(gains, knowledge, knowledge.nearest(free.dag).arcs).climb(turning, progress)
+    if isinstance(gains, ScoreGains):
+        better = mended.score > informed.score + gains.tolerance
+    else:  # sums of gains from two starts do not compare, so take the sparser
+        better = len(mended.dag.arcs) < len(informed.dag.arcs)
+    return mended if better else informed
+
+
+def escape(best: Walk, progress: bool | None) -> Walk:
+    """Iterated local search: cut one node loose, climb again, and keep what scores higher.
+
+    It ends when every node has been tried since the last gain.
+    """
+    tried = set()
+    for y in track(cycle(best.knowledge.nodes), "Restarts", progress=progress):
+        if y in tried:
+            break
+        tried.add(y)
+        walk = Walk(
+            best.gains, best.knowledge, [edge for edge in best.dag.arcs if y not in edge]
+        )
+        if walk.cpdag == best.cpdag:
+            continue
+        walk.steps = list(best.steps)
+        walk.record("restart", Move(best.score - walk.score, None, y, set()))
+        walk.climb(turning=True, progress=False)
+        if walk.score > best.score + best.gains.tolerance:
+            best = walk
+            tried.clear()
+    return best

@@ -4,136 +4,121 @@ Chickering lists, for each pair X, Y, the subsets T or H of Y's neighbours. In b
 his validity tests one set of those neighbours must be a clique: NA ∪ T for Insert and
 NA minus H for Delete, where NA holds the neighbours of Y that are adjacent to X. We
 list the same operators clique by clique, so that the many X that share a clique, and
-with it a set of parents for Y, can be scored together.
+with it a set of parents for Y, can be scored together. Only the moves that lose less
+than ``limit`` are listed.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from itertools import product
 from typing import NamedTuple
 
-from lcd.graphs.bit_graph import BitGraph, members
 from lcd.graphs.gains import Gains
+from lcd.graphs.graph import Graph, reached
 from lcd.graphs.knowledge import Knowledge
-from lcd.names import listing
+from lcd.names import Name, listing, ordered
 
 #: The most cliques among one node's undirected neighbours: 13 that are all adjacent.
 MAX_CLIQUES = 2**13
 
 
 class Move(NamedTuple):
-    """An operator's arguments, after the score that it loses. Sorting puts the best first."""
+    """The score that an operator loses, and its arguments."""
 
     loss: float
-    x: int
-    y: int
-    subset: int
+    x: Name
+    y: Name
+    subset: Set[Name]
 
 
-def _cliques(graph: BitGraph, y: int, gains: Gains) -> list[int]:
+def cliques_around(graph: Graph, y: Name) -> list[frozenset[Name]]:
     """Every set of mutually adjacent neighbours of ``y``, the empty set included."""
-    cliques = [0]
-    for v in members(graph.neighbours[y]):
-        cliques += [c | 1 << v for c in cliques if not c & ~graph.adjacent[v]]
+    cliques: list[frozenset[Name]] = [frozenset()]
+    for v in ordered(graph.ne[y]):
+        cliques += [clique | {v} for clique in cliques if clique <= graph.adj[v]]
         if len(cliques) > MAX_CLIQUES:
             raise ValueError(
-                f"{gains.nodes[y]!r} and {listing(gains.names(cliques[-1]))} are all "
+                f"{y!r} and {listing(ordered(cliques[-1]))} are all "
                 "joined, which leaves too many moves to try. Drop columns that "
                 "repeat or are computed from others, or set max_parents."
             )
     return cliques
 
 
-def inserts(graph: BitGraph, y: int, gains: Gains, knowledge: Knowledge) -> Iterator[Move]:
+def inserts(
+    graph: Graph, y: Name, gains: Gains, knowledge: Knowledge, limit: float
+) -> Iterator[Move]:
     """Each Insert(x, y, T) that passes the clique test of Theorem 15."""
-    allowed = knowledge.allowed_parents[y]
-    for clique in _cliques(graph, y, gains):
-        parents = graph.parents[y] | clique
-        if parents & ~allowed or parents.bit_count() >= knowledge.max_parents:
-            continue
-        tails = allowed & ~graph.adjacent[y]
-        for v in members(graph.neighbours[y] & ~clique):
-            tails &= ~graph.adjacent[v]  # the clique must hold all of NA
-        if tails:
-            for x, gain in gains.of_each(y, parents, tails):  # Corollary 16
-                if gains.prior:
-                    gain += gains.prior.of(graph, x, y, parents)
-                yield Move(-gain, x, y, clique & ~graph.adjacent[x])
+    for clique in cliques_around(graph, y):
+        parents = clique | graph.pa[y]
+        excluded = graph.adj[y] | {y}
+        for v in graph.ne[y] - clique:
+            excluded |= graph.adj[v]  # the clique must hold all of NA
+        apart = [x for x in graph.nodes if x not in excluded]
+        tails = knowledge.further_parents(y, parents, apart)
+        for x, gain in gains.of_each(graph, tails, y, parents).items():  # Corollary 16
+            if -gain < limit:
+                yield Move(-gain, x, y, clique - graph.adj[x])
 
 
-def insert(graph: BitGraph, move: Move) -> BitGraph | None:
+def insert(graph: Graph, move: Move) -> Graph | None:
     """Add x -> y and point T at y (Definition 12). None if that would close a cycle."""
     _, x, y, subset = move
-    clique = graph.neighbours[y] & graph.adjacent[x] | subset
-    if graph.reachable(1 << y, blocked=clique) >> x & 1:  # the path test of Theorem 15
+    common = graph.ne[y] & graph.adj[x]  # NA
+    if x in reached(graph.arcs, y, blocked=common | subset):  # the path test of Theorem 15
         return None
-    into = graph.arcs()
-    into[y] |= 1 << x
-    for t in members(subset):
-        into[t] &= ~(1 << y)
-    return BitGraph.from_arcs(into)
+    return point_at_y(graph, move)
 
 
-def deletes(graph: BitGraph, y: int, gains: Gains, knowledge: Knowledge) -> Iterator[Move]:
+def deletes(
+    graph: Graph, y: Name, gains: Gains, knowledge: Knowledge, limit: float
+) -> Iterator[Move]:
     """Each Delete(x, y, H) that passes the clique test of Theorem 17."""
-    tails = (graph.parents[y] | graph.neighbours[y]) & ~knowledge.required.adjacent[y]
-    for clique in _cliques(graph, y, gains):
-        for x in members(tails):
-            common = graph.neighbours[y] & graph.adjacent[x]  # NA
-            if not clique & ~common:
-                parents = graph.parents[y] & ~(1 << x) | clique
-                loss = gains.within(graph, x, y, parents)  # Corollary 18
-                yield Move(loss, x, y, common & ~clique)
+    for clique, x in product(cliques_around(graph, y), ordered(graph.pa[y] | graph.ne[y])):
+        common = graph.ne[y] & graph.adj[x]  # NA
+        if clique <= common:
+            loss = gains.of(graph, x, y, clique | graph.pa[y] - {x})  # Corollary 18
+            if loss < limit:
+                yield Move(loss, x, y, common - clique)
 
 
-def delete(graph: BitGraph, move: Move) -> BitGraph:
+def delete(graph: Graph, move: Move) -> Graph:
     """Remove the edge between x and y, and point both at H (Definition 13)."""
     _, x, y, subset = move
-    into = graph.arcs()
-    into[y] &= ~(1 << x | subset)
-    into[x] &= ~(1 << y | subset & graph.neighbours[x])
-    return BitGraph.from_arcs(into)
+    gone = {(x, y), (y, x), *product(subset, [y]), *product(subset & graph.ne[x], [x])}
+    return Graph(graph.nodes, arcs=graph.arcs - gone)
 
 
-def turns(graph: BitGraph, y: int, gains: Gains, knowledge: Knowledge) -> Iterator[Move]:
+def turns(
+    graph: Graph, y: Name, gains: Gains, knowledge: Knowledge, limit: float
+) -> Iterator[Move]:
     """Each way to reverse y -> x in a DAG where y has the neighbours C as parents.
 
     These are the moves of Hauser and Bühlmann (2012), Section 4.3.
     """
-    allowed = knowledge.allowed_parents[y]
-    for clique in _cliques(graph, y, gains):
-        parents = graph.parents[y] | clique
-        if parents & ~allowed or parents.bit_count() >= knowledge.max_parents:
-            continue
-        for x in members((graph.children[y] | graph.neighbours[y]) & allowed & ~clique):
-            common = graph.neighbours[y] & graph.adjacent[x]
-            if graph.neighbours[y] >> x & 1:
+    for clique in cliques_around(graph, y):
+        parents = clique | graph.pa[y]
+        children = ordered(graph.ch[y] | graph.ne[y] - clique)
+        for x in knowledge.further_parents(y, parents, children):
+            common = graph.ne[y] & graph.adj[x]
+            if x in graph.ne[y]:
                 # It must make a v-structure, and no path among y's neighbours a cycle.
-                apart = clique & ~common
-                blocked = ~graph.neighbours[y] | clique & common | 1 << x
-                if not apart or graph.reachable(apart, blocked) & common:
+                others = graph.pa[x] | clique & common  # the other parents of x
+                blocked = set(graph.nodes) - graph.ne[y] | others | {x}
+                apart = clique - common
+                if not apart or common & reached(graph.arcs, *apart, blocked=blocked):
                     continue
-                others = graph.parents[x] | clique & common
             else:
-                blocked = clique | graph.neighbours[x] | 1 << x
-                others = graph.parents[x] & ~(1 << y)
-                if common & ~clique or graph.reachable(1 << y, blocked) & others:
+                others = graph.pa[x] - {y}
+                blocked = graph.ne[x] | clique | {x}
+                if common - clique or others & reached(graph.arcs, y, blocked=blocked):
                     continue
-            loss = gains.within(graph, y, x, others) - gains.within(graph, x, y, parents)
-            yield Move(loss, x, y, clique)
+            loss = gains.of(graph, y, x, others) - gains.of(graph, x, y, parents)
+            if loss < limit:
+                yield Move(loss, x, y, clique)
 
 
-def turn(graph: BitGraph, move: Move) -> BitGraph:
-    """Point x and C at y."""
-    _, x, y, clique = move
-    into = graph.arcs()
-    into[y] |= 1 << x
-    for v in members(clique | 1 << x):
-        into[v] &= ~(1 << y)
-    return BitGraph.from_arcs(into)
-
-
-def surroundings(graph: BitGraph, y: int) -> tuple[int, ...]:
-    """All that an Insert or Delete into ``y`` depends on: while it stands, so do the gains."""
-    around = [graph.adjacent[v] for v in members(graph.neighbours[y])]
-    return (graph.parents[y], graph.children[y], graph.neighbours[y], *around)
+def point_at_y(graph: Graph, move: Move) -> Graph:
+    """Draw an arrow to y from x and from each of the subset. That is all of a Turn."""
+    tails = [move.x, *move.subset]
+    kept = graph.arcs.difference(product([move.y], tails))
+    return Graph(graph.nodes, arcs=kept.union(product(tails, [move.y])))

@@ -76,7 +76,7 @@ def pc(
             found = [given for given in candidates if independent(a, b, given)]
             if found:
                 separators[a, b] = found
-                skeleton = Graph(nodes, [], set(skeleton.undirected_edges) - {(a, b)})
+                skeleton = Graph(nodes, arcs=skeleton.arcs - {(a, b), (b, a)})
                 given = " given " + ", ".join(map(str, found[0])) if size else ""
                 steps.append(Step(f"{a} and {b} are independent{given}", skeleton))
 
@@ -94,8 +94,8 @@ def _subsets_of_neighbours(
     skeleton: Graph, a: Name, b: Name, size: int
 ) -> Iterable[tuple[Name, ...]]:
     """The sets of this size among a's other neighbours, and then among b's, each once."""
-    of_a = [v for v in skeleton.neighbours(a) if v != b]
-    of_b = [v for v in skeleton.neighbours(b) if v != a]
+    of_a = ordered(skeleton.ne[a] - {b})
+    of_b = ordered(skeleton.ne[b] - {a})
     return dict.fromkeys([*combinations(of_a, size), *combinations(of_b, size)])
 
 
@@ -107,16 +107,16 @@ def _orient_colliders(
     conflicts = []
     proposed = set()
     for (a, b), found in separators.items():
-        for c in skeleton.neighbours(a):
+        for c in ordered(skeleton.ne[a] & skeleton.ne[b]):
             without_c = [c not in given for given in found]
-            if skeleton.adjacent(c, b) and all(without_c):
+            if all(without_c):
                 colliders.append((a, c, b))
                 proposed |= {(a, c), (b, c)}
-            elif skeleton.adjacent(c, b) and any(without_c):
+            elif any(without_c):
                 conflicts.append((a, c, b))
 
     pattern = orient_together(skeleton, proposed)
     for a, c, b in colliders:
-        if not pattern.mark(a, c) == pattern.mark(b, c) == "->":
+        if not {a, b} <= pattern.pa[c]:
             conflicts.append((a, c, b))
     return pattern, conflicts

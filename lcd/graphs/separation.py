@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lcd.graphs.arguments import name_set
 from lcd.graphs.equivalence import consistent_extension
 from lcd.graphs.graph import Graph
 from lcd.names import Name
@@ -20,8 +21,7 @@ def d_separated(dag: Graph, a: Name, b: Name, given: Iterable[Name] = ()) -> boo
 
     if dag.undirected_edges:
         dag = consistent_extension(dag)
-    blockers = {given} if isinstance(given, str) else set(given)
     try:
-        return nx.is_d_separator(dag.to_networkx(), {a}, {b}, blockers)
+        return nx.is_d_separator(dag.to_networkx(), {a}, {b}, name_set(given))
     except nx.NetworkXException as error:
         raise ValueError(str(error)) from None

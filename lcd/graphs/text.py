@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lcd.names import Name
@@ -50,16 +50,6 @@ def written(name: Name, *, alone: bool = False) -> str:
     ):
         return json.dumps(text, ensure_ascii=False)
     return text
-
-
-def lines_of(directed: Iterable[Edge], undirected: Iterable[Edge], alone: list[Name]) -> str:
-    """An edge to a line, and then the nodes that have none."""
-    lines = [f"{written(a)} -> {written(b)}" for a, b in directed]
-    lines += [f"{written(a)} -- {written(b)}" for a, b in undirected]
-    if alone:
-        names = ", ".join(written(node, alone=True) for node in alone)
-        lines.append(f"(no edges: {names})")
-    return "\n".join(lines) or "(no nodes)"
 
 
 def parse(text: str) -> Parsed:

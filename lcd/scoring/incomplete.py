@@ -16,6 +16,7 @@ import numpy as np
 from lcd.data import Name, Table, warn
 from lcd.graphs import Graph
 from lcd.graphs.greedy import Search, greedy_search_by_gain
+from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.network import posterior_mean
 from lcd.papers.bdeu import family_counts, local_score, n_cells
 from lcd.progress import track
@@ -69,7 +70,7 @@ def available_case_dag(table: Table, equivalent_sample_size: float) -> Graph:
             scores.append(local_score(counts, n_cells(cases, parents), equivalent_sample_size))
         return scores[0] - scores[1] + log_odds
 
-    return greedy_search_by_gain(table.names, gain, progress=False).dag
+    return greedy_search_by_gain(gain, Knowledge(table.names), progress=False).dag
 
 
 def warn_of_pairs_apart(table: Table) -> None:

@@ -12,6 +12,7 @@ from lcd.data import Data, Missing, Name, Table, encode
 from lcd.graphs import Graph, consistent_extension
 from lcd.graphs.arguments import Edges, read_edges
 from lcd.graphs.equivalence import topological_order
+from lcd.graphs.gains import Score
 from lcd.papers import bdeu as paper
 from lcd.scoring.counting import PackedColumns, as_sample
 
@@ -65,21 +66,7 @@ def check_sample_size(value: object) -> float:
     return float(value)
 
 
-class Score(ABC):
-    """A local score that can also score many families at once."""
-
-    @abstractmethod
-    def __call__(self, node: Name, parents: Sequence[Name]) -> float:
-        """The score of one family."""
-
-    @abstractmethod
-    def additions(
-        self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
-    ) -> list[float]:
-        """The node's score with each one of ``extras`` as a further parent."""
-
-
-class TableScore(Score):
+class TableScore(Score, ABC):
     """A local score F(parents and node) - F(parents), where F sums over a table's cells.
 
     BDeu and BIC both have this form. It is the reason that they score equivalent DAGs alike,
@@ -107,16 +94,16 @@ class TableScore(Score):
 
     def additions(
         self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
-    ) -> list[float]:
+    ) -> np.ndarray:
         q = paper.n_cells(self._sample, parents)
         r = self._sample.sizes[node]
         if not self._packed.worth_using(q * r, len(extras)):
-            return [self(node, (*parents, extra)) for extra in extras]
+            return super().additions(node, parents, extras)
         counts = self._packed.against_all(node, parents)  # (j, k, categories)
         with_node = self._terms(counts.reshape(-1, counts.shape[-1]), q * r)
         without_node = self._terms(counts.sum(axis=1), q)
         wanted = [self._position[name] for name in extras]
-        return (with_node - without_node)[wanted].tolist()
+        return (with_node - without_node)[wanted]
 
     def _term(self, columns: frozenset[Name]) -> float:
         """F of a set of columns."""
@@ -177,9 +164,9 @@ class Posterior(Score):
 
     def additions(
         self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
-    ) -> list[float]:
+    ) -> np.ndarray:
         prior = self._odds(node, parents).sum() + self._odds(node, extras)
-        return (self.likelihood.additions(node, parents, extras) + prior).tolist()
+        return self.likelihood.additions(node, parents, extras) + prior
 
     def _odds(self, node: Name, others: Sequence[Name]) -> np.ndarray:
         row = self._log_odds[self._position[node]]

@@ -10,7 +10,7 @@ from lcd.graphs.gains import LocalScore, VStructureScores
 from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Knowledge
 from lcd.scoring.incomplete import structural_em
-from lcd.scoring.scores import Score, sparse_bdeu
+from lcd.scoring.scores import sparse_bdeu
 
 FEW_ROWS = 30
 
@@ -61,7 +61,6 @@ class Searcher:
             knowledge=self.knowledge,
             turning=self.turning,
             thorough=self.thorough,
-            score_additions=score.additions if isinstance(score, Score) else None,
             v_structure_scores=v_structures,
             progress=self.progress,
         )

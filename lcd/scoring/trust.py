@@ -69,9 +69,9 @@ class LentBDeu(Score):
 
     def additions(
         self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
-    ) -> list[float]:
+    ) -> np.ndarray:
         both = self._both.additions(node, parents, extras)
-        return np.subtract(both, self._lent.additions(node, parents, extras)).tolist()
+        return both - self._lent.additions(node, parents, extras)
 
 
 def likelihood(

@@ -6,8 +6,9 @@ attributes ``x`` and ``y`` under their own names, and ``rise`` under the old key
 A change to a released key needs a new version, and a migration like :mod:`lcd.storage.v1`.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from lcd.data import Table
 from lcd.data.numbers import Bin, Range
 from lcd.experiments.baselines import BaselineResult
 from lcd.graphs import Graph, GraphComparison, Network, PCResult, greedy, pc_algorithm
-from lcd.graphs.bit_graph import BitGraph
 from lcd.graphs.knowledge import Knowledge
 from lcd.latent import (
     ClusterResult,
@@ -118,19 +118,47 @@ def _search(cls: type, keys: str = "") -> Entry:
     return entry._replace(write=write)
 
 
+class _Masks(NamedTuple):
+    """Arcs as a file has them: bit x of ``into[y]`` says whether node x points at node y."""
+
+    into: list[int]
+
+
+def _masks(arcs: Collection[tuple], nodes: Sequence[Hashable]) -> list[int]:
+    bits = {node: 1 << x for x, node in enumerate(nodes)}
+    into = dict.fromkeys(nodes, 0)
+    for x, y in arcs:
+        into[y] += bits[x]
+    return list(into.values())
+
+
+def _arcs(masks: list[int], nodes: Sequence[Hashable]) -> frozenset[tuple]:
+    arcs = []
+    for y, mask in zip(nodes, masks, strict=True):
+        arcs += [(nodes[x], y) for x in range(mask.bit_length()) if mask >> x & 1]
+    return frozenset(arcs)
+
+
 def _write_knowledge(knowledge: Knowledge) -> Parts:
-    return {"nodes": knowledge.nodes, "allowed_parents": knowledge.allowed_parents}
+    allowed = set(permutations(knowledge.nodes, 2)) - knowledge.forbidden
+    return {"nodes": knowledge.nodes, "allowed_parents": _masks(allowed, knowledge.nodes)}
 
 
 def _read_knowledge(parts: Parts) -> Knowledge:
-    """Bit x of ``allowed_parents[y]`` says whether node x may be a parent of node y."""
-    forbidden = [
-        (parent, child)
-        for child, allowed in zip(parts["nodes"], parts["allowed_parents"], strict=True)
-        for x, parent in enumerate(parts["nodes"])
-        if parent != child and not allowed >> x & 1
-    ]
-    return Knowledge(parts["nodes"], forbidden=forbidden)
+    nodes = parts["nodes"]
+    allowed = _arcs(parts["allowed_parents"], nodes)
+    return Knowledge(nodes, forbidden=set(permutations(nodes, 2)) - allowed)
+
+
+_STEP = as_attributes(greedy.Step, "operator x y subset gain score knowledge", cpdag="arcs")
+
+
+def _write_step(step: greedy.Step) -> Parts:
+    return {**_STEP.write(step), "cpdag": _Masks(_masks(step.arcs, step.knowledge.nodes))}
+
+
+def _read_step(parts: Parts) -> object:
+    return _STEP.read({**parts, "cpdag": _arcs(parts["cpdag"].into, parts["knowledge"].nodes)})
 
 
 # Latent models. What a model would work out from its rows is worked out as it is saved.
@@ -266,13 +294,9 @@ ENTRIES: dict[str, Entry] = {
     "Network": as_attributes(Network, "parents tables labels"),
     "PCResult": as_attributes(PCResult, "graph separating_sets conflicts steps"),
     "PCStep": as_attributes(pc_algorithm.Step, "description graph"),
-    "Step": as_attributes(greedy.Step, "operator x y subset gain score cpdag knowledge"),
+    "Step": Entry(greedy.Step, _write_step, _read_step),
     "Knowledge": Entry(Knowledge, _write_knowledge, _read_knowledge),
-    "BitGraph": Entry(
-        BitGraph,
-        write=lambda graph: {"into": graph.arcs()},
-        read=lambda parts: BitGraph.from_arcs(parts["into"]),
-    ),
+    "BitGraph": as_attributes(_Masks, "into"),
     # Scoring
     "GESResult": _search(GESResult),
     "KTLResult": _search(KTLResult, "weights source_rows sources"),

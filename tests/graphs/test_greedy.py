@@ -10,12 +10,11 @@ import pytest
 
 from lcd.experiments.latent_models import random_dag
 from lcd.graphs import Graph, consistent_extension, cpdag, d_separated, v_structures
-from lcd.graphs.bit_graph import equivalence_class
 from lcd.graphs.equivalence import topological_order
 from lcd.graphs.gains import ScoreGains
 from lcd.graphs.greedy import greedy_equivalence_search, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
-from lcd.graphs.operators import turn, turns
+from lcd.graphs.operators import point_at_y, turns
 
 NODES = "ABCD"
 
@@ -135,13 +134,11 @@ def test_turns_are_the_reversals_of_one_edge_in_any_member():
                         score(v, new.parents(v)) - score(v, member.parents(v)) for v in (a, b)
                     )
         expected.pop(cpdag(dag), None)
-        masks = {v: sum(1 << p for p in dag.parents(v)) for v in topological_order(dag)}
-        graph, gains = equivalence_class(masks), ScoreGains(nodes, score, None)
-        assert graph.named(nodes) == cpdag(dag)
+        graph, gains = cpdag(dag), ScoreGains(nodes, score)
         found = {
-            cpdag(consistent_extension(turn(graph, move).named(nodes))): -move.loss
+            cpdag(consistent_extension(point_at_y(graph, move))): -move.loss
             for y in nodes
-            for move in turns(graph, y, gains, Knowledge(nodes))
+            for move in turns(graph, y, gains, Knowledge(nodes), np.inf)
         }
         assert found == pytest.approx(expected)
 
@@ -154,7 +151,7 @@ def test_an_oracle_leads_to_the_true_class():
         def gain(x, y, given, truth=truth):
             return -1.0 if d_separated(truth, x, y, given) else 1.0
 
-        assert greedy_search_by_gain(truth.nodes, gain).graph == cpdag(truth)
+        assert greedy_search_by_gain(gain, Knowledge(truth.nodes)).graph == cpdag(truth)
 
 
 def test_knowledge_is_obeyed_and_orients_just_what_it_implies():

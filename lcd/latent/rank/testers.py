@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations, compress
 from math import prod
@@ -78,7 +78,17 @@ class RankOracle(RankTester):
         """
         if columns is None:
             columns = [node for node in dag.nodes if not dag.children(node)]
-        return cls(columns, lambda chosen: graph_rank(dag, sizes, chosen).rank)
+        # Childless nodes with the same parents and size can stand in for each other.
+        role = {v: (dag.parents(v), sizes.get(v)) for v in dag.nodes if not dag.children(v)}
+        ranks = {}
+
+        def rank_of(chosen: Columns) -> int:
+            roles = frozenset(Counter(role.get(v, v) for v in chosen).items())
+            if roles not in ranks:
+                ranks[roles] = graph_rank(dag, sizes, chosen).rank
+            return ranks[roles]
+
+        return cls(columns, rank_of)
 
     def rank(self, columns: Iterable[Name]) -> int:
         """Return the rank of these columns' probability tensor."""

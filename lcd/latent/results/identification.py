@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from lcd.graphs import Graph
-from lcd.graphs.bit_graph import BitGraph, equivalence_class, members
+from lcd.graphs.equivalence import consistent_extension, equivalence_class
 from lcd.names import Name
 
 
@@ -51,9 +51,8 @@ def _dag_with(graph: Graph, node: Name, parents: tuple[Name, ...]) -> Graph | No
     outwards = [(node, v) for v in graph.neighbours(node) if v not in parents]
     elsewhere = [edge for edge in graph.undirected_edges if node not in edge]
     oriented = Graph(graph.nodes, [*graph.directed_edges, *inwards, *outwards], elsewhere)
-    dag = BitGraph.of(oriented, graph.nodes).extension()
-    member = BitGraph.of(graph, graph.nodes).extension() or {}
-    if dag is None or equivalence_class(dag) != equivalence_class(member):
+    try:
+        dag = consistent_extension(oriented)
+    except ValueError:
         return None
-    nodes = graph.nodes
-    return Graph(nodes, [(nodes[x], nodes[y]) for y, xs in dag.items() for x in members(xs)])
+    return dag if equivalence_class(dag) == equivalence_class(graph) else None

@@ -83,12 +83,7 @@ class Assumed:
     def allowed_arrows(self, latents: Sequence[Name]) -> set[tuple[Name, Name]]:
         """The arrows among these latents and the observed columns that are not ruled out."""
         knowledge = self.knowledge(latents)
-        nodes = knowledge.nodes
-        return {
-            (nodes[x], nodes[y])
-            for x, y in permutations(range(len(nodes)), 2)
-            if knowledge.allowed_parents[y] >> x & 1
-        }
+        return set(permutations(knowledge.nodes, 2)) - knowledge.forbidden
 
     def given_edges(self, graph: Graph) -> set[frozenset[Name]]:
         """The edges of a result's graph that were given, or whose arrows were."""

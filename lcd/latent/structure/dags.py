@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from lcd.graphs import Graph
-from lcd.graphs.bit_graph import BitGraph, equivalence_class, members
+from lcd.graphs.equivalence import equivalence_class, extension
 from lcd.graphs.network import cliques
 from lcd.latent.constants import MOST_CLIQUE_CELLS
-from lcd.names import Name
+from lcd.names import Name, ordered
 
 Dag = dict[int, tuple[int, ...]]  # each node's parents, which come before it
 
@@ -22,13 +22,14 @@ TOO_DENSE = (
 
 def member_of(graph: Graph, nodes: Sequence[Name]) -> Dag:
     """One DAG that a partly directed graph allows, with its nodes numbered in this order."""
-    extension = BitGraph.of(graph, nodes).extension() or {}
-    return {y: members(parents) for y, parents in extension.items()}
+    arcs = [(nodes.index(a), nodes.index(b)) for a, b in graph.arcs]
+    dag = extension(Graph(range(len(nodes)), arcs=arcs))
+    return {y: ordered(parents) for y, parents in dag.items()}  # type: ignore[misc]
 
 
-def class_of(dag: Dag) -> BitGraph:
+def class_of(dag: Dag) -> Graph:
     """The DAG's equivalence class."""
-    return equivalence_class({y: sum(1 << x for x in parents) for y, parents in dag.items()})
+    return equivalence_class(Graph(dag, [(x, y) for y in dag for x in dag[y]]))
 
 
 def heaviest_tree(weights: np.ndarray) -> Dag:

@@ -7,10 +7,11 @@ import numpy as np
 
 from lcd.data import Table
 from lcd.graphs import Graph
+from lcd.graphs.equivalence import equivalence_class
 from lcd.graphs.gains import EdgeGain, VStructureScores
 from lcd.graphs.knowledge import Knowledge
 from lcd.latent.structure.assumed import Assumed
-from lcd.latent.structure.dags import Dag, class_of, member_of
+from lcd.latent.structure.dags import Dag, member_of
 from lcd.latent.structure.evidence import EdgeTests, Evidence
 from lcd.latent.structure.search import Structure, find_structure, given_structure
 from lcd.names import Name
@@ -113,7 +114,7 @@ class Problem:
         """
         nodes = self.nodes
         fixed = self.fixed_arrows
-        cpdag = class_of(member_of(graph, nodes)).named(nodes)
+        cpdag = equivalence_class(graph)
         dag = {
             y: tuple(x for x in parents if x not in fixed)
             for y, parents in member_of(cpdag, nodes).items()

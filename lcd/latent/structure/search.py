@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from lcd.graphs import Graph, apply_meek_rules
-from lcd.graphs.bit_graph import BitGraph, equivalence_class, members
-from lcd.graphs.gains import EdgeGain, Gains, VStructurePrior, VStructureScores
+from lcd.graphs import Graph, apply_meek_rules, consistent_extension
+from lcd.graphs.equivalence import equivalence_class
+from lcd.graphs.gains import EdgeGain, Gains, VStructureScores
 from lcd.graphs.greedy import BACKWARD, FORWARD, Phase, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.operators import Move
 from lcd.latent.constants import MOST_GRAPHS, OPEN_ODDS, PATIENCE, WINDOW
 from lcd.latent.structure.dags import member_of
-from lcd.names import Name
+from lcd.names import Name, ordered
 
-Scores = dict[BitGraph, float]  # the log-probability of each class, up to a constant
+Scores = dict[Graph, float]  # the log-probability of each class, up to a constant
 
 
 class Structure(NamedTuple):
@@ -35,13 +35,6 @@ class Structure(NamedTuple):
     graph: Graph
     chances: np.ndarray  # (nodes, nodes, 4)
     open_graphs: tuple[Graph, ...] = ()
-
-
-def greedy_class(worth: EdgeGain, knowledge: Knowledge, progress: bool | None) -> BitGraph:
-    """The class that GES finds, when ``worth(x, y, given)`` is what an edge gains."""
-    nodes = knowledge.nodes
-    found = greedy_search_by_gain(nodes, worth, knowledge=knowledge, progress=progress)
-    return equivalence_class(BitGraph.of(found.dag, nodes).extension() or {})
 
 
 def find_structure(
@@ -59,14 +52,13 @@ def find_structure(
     """
     worth = cache(worth)
     if first is None:
-        start = greedy_class(worth, knowledge, progress)
+        first = greedy_search_by_gain(worth, knowledge, progress).dag
     else:
-        start = knowledge.nearest(BitGraph.of(first, knowledge.nodes).extension() or {})
+        first = knowledge.nearest(consistent_extension(first))
+    start = equivalence_class(first)
     if not widely:
         return structure_of({start: 0.0}, knowledge)
-    gains = Gains(knowledge.nodes, worth)
-    if v_structure_scores:
-        gains.prior = VStructurePrior(knowledge.nodes, v_structure_scores)
+    gains = Gains(worth, v_structure_scores)
     return structure_of(classes_around(start, gains, knowledge), knowledge)
 
 
@@ -76,16 +68,14 @@ def structure_of(scores: Scores, knowledge: Knowledge) -> Structure:
     top = max(scores.values())
     best = np.full((len(nodes), len(nodes), 4), -np.inf)
     open_graphs = []
-    shown: set[tuple[int, ...]] = set()
+    shown: set[tuple] = set()
     for cpdag in sorted(scores, key=lambda cpdag: -scores[cpdag]):
-        graph = cpdag
-        if knowledge.constrains_edges:
-            graph = BitGraph.of(knowledge.graph(cpdag), nodes)
-        best = np.maximum(best, np.where(_marks(graph), scores[cpdag], -np.inf))
+        graph = knowledge.graph(cpdag)
+        best = np.maximum(best, np.where(_marks(graph, nodes), scores[cpdag], -np.inf))
         # An effect turns on its cause's surroundings, so keep only graphs that show new ones.
         if top - scores[cpdag] <= math.log(OPEN_ODDS) and not _surroundings(graph) <= shown:
             shown |= _surroundings(graph)
-            open_graphs.append(graph.named(nodes))
+            open_graphs.append(graph)
     odds = np.exp(best - top)
     chances = odds / odds.sum(axis=2, keepdims=True)
     return Structure(nodes, open_graphs[0], chances, tuple(open_graphs))
@@ -100,12 +90,12 @@ def given_structure(worth: EdgeGain, graph: Graph, nodes: Sequence[Name]) -> Str
         others = tuple(nodes[v] for v in dag[y] if v != x)
         log_odds = np.nan_to_num(worth(nodes[x], nodes[y], others))
         present[x, y] = present[y, x] = expit(log_odds)
-    marks = _marks(BitGraph.of(graph, nodes))
+    marks = _marks(graph, nodes)
     marks[..., 3] |= marks[..., 0]  # an edge that the graph lacks has no direction
     return Structure(nodes, graph, np.dstack([1 - present, present * marks[..., 1:]]))
 
 
-def classes_around(start: BitGraph, gains: Gains, knowledge: Knowledge) -> Scores:
+def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> Scores:
     """Scores of the classes that Insert and Delete reach, following up the best first.
 
     An Insert that closes a triangle may allow a Delete that gains, and the two together turn
@@ -113,25 +103,24 @@ def classes_around(start: BitGraph, gains: Gains, knowledge: Knowledge) -> Score
     only such Inserts are tried.
     """
     scores = {start: 0.0}
-    queue = [(0.0, start)]
-    everywhere = range(len(gains.nodes))
+    queue = [(0.0, 0, start)]  # of equal scores, the first found comes first
+    everywhere = knowledge.nodes
 
-    def moves(phase: Phase, graph: BitGraph, into: Iterable[int], loss: float) -> list[Move]:
+    def moves(phase: Phase, graph: Graph, into: Iterable[Name], loss: float) -> list[Move]:
         """The moves on arrows into these nodes that lose less than ``loss``."""
-        listed = (move for y in into for move in phase.moves(graph, y, gains, knowledge))
-        return sorted(move for move in listed if move.loss < loss)
+        listed = (move for y in into for move in phase.moves(graph, y, gains, knowledge, loss))
+        return sorted(listed, key=lambda move: move.loss)
 
-    def make(phase: Phase, graph: BitGraph, move: Move) -> None:
+    def make(phase: Phase, graph: Graph, move: Move) -> None:
         pdag = phase.apply(graph, move)
         if pdag is None:
             return
-        reached = equivalence_class(pdag.extension() or {})
+        reached = equivalence_class(pdag)
         if reached in scores or knowledge.member(reached) is None:
             return
         scores[reached] = scores[graph] - move.loss
-        heapq.heappush(queue, (-scores[reached], reached))
-        before = graph.arcs()
-        changed = [y for y, arcs in enumerate(reached.arcs()) if arcs != before[y]]
+        heapq.heappush(queue, (-scores[reached], len(scores), reached))
+        changed = ordered({y for _, y in graph.arcs ^ reached.arcs})
         for deletion in moves(BACKWARD, reached, changed, 0):
             if {deletion.x, deletion.y} != {move.x, move.y}:
                 make(BACKWARD, reached, deletion)
@@ -139,13 +128,13 @@ def classes_around(start: BitGraph, gains: Gains, knowledge: Knowledge) -> Score
     top = 0.0
     enough = PATIENCE
     while queue and len(scores) < min(enough, MOST_GRAPHS):
-        _, graph = heapq.heappop(queue)
+        *_, graph = heapq.heappop(queue)
         if scores[graph] > top:
             top = scores[graph]
             enough = len(scores) + PATIENCE
         behind = top - scores[graph]
         for move in moves(FORWARD, graph, everywhere, WINDOW - behind):
-            closes_triangle = graph.adjacent[move.x] & graph.adjacent[move.y]
+            closes_triangle = graph.adj[move.x] & graph.adj[move.y]
             if closes_triangle or not behind:
                 make(FORWARD, graph, move)
         for move in moves(BACKWARD, graph, everywhere, WINDOW - behind):
@@ -153,19 +142,18 @@ def classes_around(start: BitGraph, gains: Gains, knowledge: Knowledge) -> Score
     return scores
 
 
-def _marks(graph: BitGraph) -> np.ndarray:
+def _marks(graph: Graph, nodes: Sequence[Name]) -> np.ndarray:
     """Which of the four marks each pair has, as (nodes, nodes, 4)."""
-    arcs = np.zeros((len(graph.parents),) * 2, dtype=int)  # [x, y] is 1 for x -> y or x -- y
-    for y, tails in enumerate(graph.arcs()):
-        for x in members(tails):
-            arcs[x, y] = 1
+    arcs = np.zeros((len(nodes), len(nodes)), dtype=int)  # [x, y] is 1 for x -> y or x -- y
+    for x, y in graph.arcs:
+        arcs[nodes.index(x), nodes.index(y)] = 1
     return np.eye(4, dtype=bool)[arcs + 2 * arcs.T]
 
 
-def _surroundings(graph: BitGraph) -> set[tuple[int, ...]]:
+def _surroundings(graph: Graph) -> set[tuple]:
     """For each node, all that decides which parents it may have."""
     found = set()
-    for y, around in enumerate(graph.adjacent):
-        joined = [graph.adjacent[v] & around for v in members(graph.neighbours[y])]
-        found.add((y, graph.parents[y], graph.neighbours[y], *joined))
+    for y, around in graph.adj.items():
+        joined = frozenset((v, frozenset(graph.adj[v] & around)) for v in graph.ne[y])
+        found.add((y, frozenset(graph.pa[y]), joined))
     return found
