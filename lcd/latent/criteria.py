@@ -40,6 +40,10 @@ def price_of_parameter(n: float, dispersion: float) -> float:
     return dispersion * math.log(max(n / dispersion, math.e))
 
 
-def price_of_edge(n: float, df: int) -> float:
-    """BIC's price once, and AIC's for each parameter."""
-    return math.log(n) + 2 * df
+def price_of_edge(n: float, df: int, inflation: float = 1.0) -> float:
+    """BIC's price once, and AIC's for each parameter.
+
+    BIC's is a part of the evidence, so the inflation divides it as it does a chi-square. That
+    leaves AIC for a rough model, in which no edge is likely to be exactly zero.
+    """
+    return math.log(n) / inflation + 2 * df

@@ -66,6 +66,15 @@ def test_stray_loadings_make_no_edge_however_many_the_rows(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_a_rough_model_vouches_for_no_missing_edge(kind):
+    """AIC's price alone gives odds of e to 1 against an edge that the data do not show."""
+    right, rough = (fit(kind, 30_000, APART, stray=stray) for stray in (0.0, 0.08))
+    assert not right.edges.unknown.any()
+    assert rough.edges.unknown.all()
+    assert rough.edges.strength.min() > 0.2
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_misfit_widens_an_effect_by_the_root_of_the_inflation(kind):
     model = fit(kind, 3000, CHAIN, stray=0.08, graph="a -> b -> c")
     effect = model.effect("a", "b")

@@ -175,7 +175,8 @@ def _compare(
         if measured[label]
     }
     problems = [member.pilot.problem for member in members.values()]
-    inflation = sum(p.table.total for p in problems) / sum(p.n for p in problems)
+    effective = sum(p.table.total / p.inflation for p in problems)
+    inflation = sum(p.table.total for p in problems) / effective
     structure = Problem(tuple(clusters), table).structure(partial(_worth, [*members.values()]))
     pairs = _pairs(structure, members)
     unknown = pairs[pairs.unknown][["source", "target"]].drop_duplicates()
@@ -289,13 +290,16 @@ def _worth(members: Sequence[Member], x: Name, y: Name, given: Sequence[Name]) -
     chi_square = 0.0
     df = 0
     n = 0.0
+    effective = 0.0
     for member in members:
         own, own_df = member.test(x, y, given)
         if not math.isnan(own):
+            problem = member.pilot.problem
             chi_square += own
             df += own_df
-            n += member.pilot.problem.n
-    return worth_of_edge((chi_square, df), n) if df else math.nan
+            n += problem.table.total
+            effective += problem.table.total / problem.inflation
+    return worth_of_edge((chi_square, df), n, n / effective) if df else math.nan
 
 
 def _pairs(structure: Structure, members: Mapping[Group, Member]) -> pd.DataFrame:

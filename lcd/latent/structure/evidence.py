@@ -59,7 +59,7 @@ class Evidence:
 
     def worth(self, x: Name, y: Name, given: Sequence[Name]) -> float:
         """About what the edge adds to the log-probability of a graph."""
-        return worth_of_edge(self.test(x, y, given), self.table.total / self.inflation)
+        return worth_of_edge(self.test(x, y, given), self.table.total, self.inflation)
 
     def size(self, x: Name, y: Name, given: Sequence[Name]) -> tuple[float, ...]:
         """The magnitude of x -> y, and its 95% interval."""
@@ -87,7 +87,7 @@ def best_test(tests: Sequence[Test]) -> Test:
     return max(tests, key=lambda test: test[0] - 2 * test[1])
 
 
-def worth_of_edge(test: Test, n: float) -> float:
-    """Half of what an edge's chi-square exceeds its price by: its log odds."""
+def worth_of_edge(test: Test, n: float, inflation: float) -> float:
+    """An edge's log odds: half of what its discounted chi-square exceeds its price by."""
     chi_square, df = test
-    return (chi_square - price_of_edge(n, df)) / 2
+    return (chi_square - price_of_edge(n, df, inflation)) / 2

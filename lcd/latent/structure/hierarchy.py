@@ -4,7 +4,6 @@ A hidden parent is proposed for latents whose associations are proportional, as 
 columns. It is kept if the graph that has it costs less, at the usual price of an edge.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -13,7 +12,6 @@ from scipy.cluster.hierarchy import to_tree
 from scipy.special import logit
 
 from lcd.latent.constants import FEWEST_CHILDREN, SURE, WINDOW
-from lcd.latent.criteria import price_of_edge
 from lcd.latent.kind import E, Kind, Solution, solve
 from lcd.latent.measure.partition import by_proportion
 from lcd.names import Name
@@ -63,7 +61,7 @@ def _candidates(
     for branch in sorted(branches, key=lambda branch: -branch.count):
         siblings = tuple(problem.latents[free[i]] for i in sorted(branch.pre_order()))
         n_edges = sum(pair <= {*siblings} for pair in solution.structure.graph.skeleton)
-        saving = (n_edges - len(siblings)) * price_of_edge(problem.n, 1)
+        saving = (n_edges - len(siblings)) * problem.price_of_edge(1)
         if saving >= 0 and saving > least_gain:
             chi_square, start = kind.add_parent(pilot, name, siblings)
             if saving - chi_square / problem.inflation > least_gain:
@@ -75,4 +73,4 @@ def _cost(solution: Solution[E]) -> float:
     problem = solution.pilot.problem
     deviance = -2 * solution.estimate.log_likelihood / problem.inflation
     n_edges = len(solution.structure.graph.skeleton)
-    return deviance + 2 * solution.estimate.n_parameters + n_edges * math.log(problem.n)
+    return deviance + 2 * solution.estimate.n_parameters + n_edges * problem.price_of_edge(0)

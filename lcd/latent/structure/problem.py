@@ -10,6 +10,7 @@ from lcd.graphs import Graph
 from lcd.graphs.equivalence import equivalence_class
 from lcd.graphs.gains import EdgeGain, VStructureScores
 from lcd.graphs.knowledge import Knowledge
+from lcd.latent.criteria import price_of_edge
 from lcd.latent.structure.assumed import Assumed
 from lcd.latent.structure.dags import Dag, member_of
 from lcd.latent.structure.evidence import EdgeTests, Evidence
@@ -38,10 +39,9 @@ class Problem:
         """All of them, in the order in which a ``Dag`` numbers them."""
         return [*self.latents, *self.assumed.observed, *self.hidden_parents]
 
-    @property
-    def n(self) -> float:
-        """The number of rows that the sample is worth, once misfit is allowed for."""
-        return self.table.total / self.inflation
+    def price_of_edge(self, df: int) -> float:
+        """In units of a chi-square that has been divided by the inflation."""
+        return price_of_edge(self.table.total, df, self.inflation)
 
     @property
     def parent_of(self) -> dict[Name, Name]:

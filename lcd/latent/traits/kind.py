@@ -9,7 +9,7 @@ import numpy as np
 
 from lcd.data import warn
 from lcd.latent.constants import BY_VALUE, HEYWOOD
-from lcd.latent.criteria import Misfit, dispersion, price_of_edge
+from lcd.latent.criteria import Misfit, dispersion
 from lcd.latent.kind import Addition, Clusters, Parents, Pilot, Solution
 from lcd.latent.measure.habits import warn_of_no_order
 from lcd.latent.ordinal import Ordinal
@@ -178,7 +178,7 @@ class TraitKind:
             stretch = trial.stretch[first] * trial.stretch[second]
             covariance = free.node_covariance / np.outer(stretch, stretch)
             dag = problem.quick_dag(TraitEvidence(trial, covariance))
-            price = sum(map(len, dag.values())) * price_of_edge(problem.n, 1)
+            price = sum(map(len, dag.values())) * problem.price_of_edge(1)
             chi_square = trial.with_graph(dag, trial.between).chi_square
             return chi_square + price + BY_VALUE * len(columns)
 
