@@ -10,7 +10,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 #: From the bottom up. A part imports only from lower layers.
 LAYERS = [
-    {"names", "options", "progress", "version", "writing"},
+    {"names"},
+    {"options", "progress", "version", "writing"},
     {"result", "data"},
     {"record", "graphs"},
     {"papers", "network"},

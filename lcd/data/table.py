@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from lcd.data.counting import count
 from lcd.data.design import Design
 from lcd.data.warning import DataError, warn
 from lcd.names import Name, listing, ordered
@@ -108,6 +109,11 @@ class Table:
     def sizes(self) -> tuple[int, ...]:
         """The number of categories of each column."""
         return tuple(len(labels) for labels in self.labels)
+
+    @cached_property
+    def position(self) -> dict[Name, int]:
+        """Where each column stands, for names that are known to be columns."""
+        return {name: j for j, name in enumerate(self.names)}
 
     def index(self, name: Name) -> int:
         """The position of a column."""
@@ -210,15 +216,7 @@ class Table:
                 f"The table of {listing(columns)} would have {math.prod(shape):,} cells; "
                 f"the limit is {MAX_CELLS:,}. Use fewer columns, or merge categories."
             )
-        cell = np.zeros(len(self.codes), np.intp)
-        answered = np.ones(len(self.codes), bool)
-        for j in where:
-            cell *= self.sizes[j]
-            cell += self.codes[:, j]
-            answered &= self.codes[:, j] >= 0
-        cell[~answered] = math.prod(shape)  # a spare cell, which is quicker than a copy
-        total = np.bincount(cell, self.counts, math.prod(shape) + 1)[:-1]
-        return total.astype(self.counts.dtype).reshape(shape)
+        return count(self, columns)[0].astype(self.counts.dtype)
 
     def resample(self, rng: np.random.Generator) -> Table:
         """A bootstrap sample of the people, or of the sampling units, under the same coding."""

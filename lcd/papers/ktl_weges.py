@@ -15,7 +15,7 @@ import numpy as np
 
 from lcd.graphs.greedy import Search, greedy_equivalence_search
 from lcd.graphs.knowledge import Knowledge
-from lcd.papers.bdeu import Sample, family_counts, local_score, n_cells
+from lcd.papers.bdeu import Count, local_score
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Reading:
         weights = 2.0 ** -np.abs(divergence)  # Equation 7
 
         if self.combine == "best":
-            best = np.isclose(weights, weights.max(), rtol=1e-9, atol=0)
+            best = np.isclose(weights, weights.max(initial=0), rtol=1e-9, atol=0)
             return weights * best / best.sum()  # sources that tie share the place
         return weights
 
@@ -83,21 +83,21 @@ class Reading2020(Reading):
 
 
 def weighted_score(
-    sample: Sample,
+    count: Count,
     node: Hashable,
     parents: Sequence[Hashable],
     reading: Reading,
     equivalent_sample_size: float = 1.0,
 ) -> float:
     """One family's BDeu score on its combined counts: localScoreKTL in Algorithm 1 of 2020."""
-    counts = family_counts(sample, node, parents)
-    q = n_cells(sample, parents)
+    counts, q = count(node, parents)
     weights = reading.weights(counts, q)
     return local_score(reading.combined(counts, weights), q, equivalent_sample_size)
 
 
 def ktl_weges(
-    sample: Sample,
+    columns: Sequence[Hashable],
+    count: Count,
     reading: Reading,
     equivalent_sample_size: float = 1.0,
     knowledge: Knowledge | None = None,
@@ -110,7 +110,6 @@ def ktl_weges(
     """
 
     def score(node: Hashable, parents: Sequence[Hashable]) -> float:
-        return weighted_score(sample, node, parents, reading, equivalent_sample_size)
+        return weighted_score(count, node, parents, reading, equivalent_sample_size)
 
-    columns = list(sample.codes)
     return greedy_equivalence_search(columns, score, knowledge=knowledge, progress=progress)

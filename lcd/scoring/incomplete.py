@@ -6,21 +6,23 @@ weight. This is sound if whether a cell is missing depends only on cells that ar
 
 Filled gaps bear out the graph that filled them. From the empty graph, a column that a tenth of
 the people answered would stay without edges. So EM starts from what the answers alone show.
+
+It has no vector of parameters to extrapolate, so ``lcd.network.em`` cannot drive it.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from lcd.data import Name, Table, warn
+from lcd.data.counting import count
 from lcd.graphs import Graph
 from lcd.graphs.greedy import Search, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.network import posterior_mean
-from lcd.papers.bdeu import family_counts, local_score, n_cells
+from lcd.papers.bdeu import local_score
 from lcd.progress import track
-from lcd.scoring.counting import as_sample, recoded
+from lcd.scoring.counting import n_cells, recoded
 from lcd.scoring.scores import sparse_log_odds
 
 COPIES = 5  # of a row with gaps
@@ -33,49 +35,41 @@ SWEEPS = 5  # passes over the gaps between two searches
 def structural_em(
     table: Table,
     search: Callable[[Table], Search],
-    equivalent_sample_size: float,
+    sample_size: float,
     seed: int,
     progress: bool | None = False,
 ) -> Table:
     """The table with its gaps filled, under the graph on which ``search`` settles."""
-    if (table.codes >= 0).all():
+    if table.codes.min() >= 0:
         return table
-    rows = FilledRows(table, equivalent_sample_size, seed)
-    start = available_case_dag(table, equivalent_sample_size)
-    for _ in range(SWEEPS):
-        rows.redraw(start, rows.given)
+    rows = FilledRows(table, sample_size, seed)
+    rows.redraw(available_case_dag(table, sample_size), rows.given)
     graphs_seen = []
     for _ in track(range(ROUNDS), "Structural EM", progress=progress):
         found = search(rows.table)
         if found.graph in graphs_seen:
             break
         graphs_seen.append(found.graph)
-        for _ in range(SWEEPS):
-            rows.redraw(found.dag, rows.table)
+        rows.redraw(found.dag, rows.table)
     return recoded(rows.table, table.labels)
 
 
-def available_case_dag(table: Table, equivalent_sample_size: float) -> Graph:
+def available_case_dag(table: Table, sample_size: float) -> Graph:
     """GES, with each edge weighed on the rows that answer its whole family."""
-    answered = dict(zip(table.names, table.codes.T >= 0, strict=True))
-    sample = as_sample([replace(table, codes=np.maximum(table.codes, 0))])
     log_odds = sparse_log_odds(table)
 
     def gain(x: Name, y: Name, others: tuple[Name, ...]) -> float:
-        usable = np.all([answered[name] for name in (x, y, *others)], axis=0)
-        cases = sample._replace(frequencies=sample.frequencies * usable)
-        scores = []
-        for parents in ((x, *others), others):
-            counts = family_counts(cases, y, parents)[0]
-            scores.append(local_score(counts, n_cells(cases, parents), equivalent_sample_size))
-        return scores[0] - scores[1] + log_odds
+        counts = count(table, [x, y], given=others)  # (others, x, y)
+        with_x = local_score(np.vstack(counts), n_cells(table, [x, *others]), sample_size)
+        without_x = local_score(counts.sum(axis=1), n_cells(table, others), sample_size)
+        return with_x - without_x + log_odds
 
     return greedy_search_by_gain(gain, Knowledge(table.names), progress=False).dag
 
 
 def warn_of_pairs_apart(table: Table) -> None:
     """Filling cannot join two columns that nobody answered together."""
-    if (table.codes >= 0).all():
+    if table.codes.min() >= 0:
         return
     answered = (table.codes >= 0).astype(np.float32)  # (rows, columns)
     apart = np.argwhere(np.triu(answered.T @ answered == 0, 1))
@@ -91,8 +85,8 @@ def warn_of_pairs_apart(table: Table) -> None:
 class FilledRows:
     """``table`` has the complete rows, and copies of each other row with its gaps filled."""
 
-    def __init__(self, given: Table, equivalent_sample_size: float, seed: int) -> None:
-        self.equivalent_sample_size = equivalent_sample_size
+    def __init__(self, given: Table, sample_size: float, seed: int) -> None:
+        self.sample_size = sample_size
         self.rng = np.random.default_rng(seed)
         given = _commonest_first(given)
         self.given = given
@@ -113,13 +107,16 @@ class FilledRows:
         self.table = Table(given.names, given.labels, self.codes.T, weights)  # sees each draw
 
     def redraw(self, dag: Graph, fitted_to: Table) -> None:
+        for _ in range(SWEEPS):
+            self._sweep(dag, fitted_to)
+
+    def _sweep(self, dag: Graph, fitted_to: Table) -> None:
         """Fit the DAG's tables, and draw each gap given its Markov blanket (Gibbs sampling)."""
-        names = self.table.names
         log_tables = {}
-        for node in names:
+        for node in self.table.names:
             family = (*dag.parents(node), node)
-            chances = posterior_mean(fitted_to.contingency(family), self.equivalent_sample_size)
-            log_tables[tuple(map(names.index, family))] = np.log(chances)
+            chances = posterior_mean(fitted_to.contingency(family), self.sample_size)
+            log_tables[tuple(map(self.table.index, family))] = np.log(chances)
 
         for y, gaps in enumerate(self.gaps):
             # The largest of the log probabilities, each with Gumbel noise, is a draw.

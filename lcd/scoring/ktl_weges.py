@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -12,14 +13,14 @@ from lcd.data import Data, Missing, Name, Sources, Table, Weights, encode_togeth
 from lcd.graphs.arguments import Edges, Tiers
 from lcd.graphs.network import posterior_mean
 from lcd.names import listing
+from lcd.options import check_choice
 from lcd.papers import ktl_weges as paper
-from lcd.papers.bdeu import family_counts, n_cells
 from lcd.papers.ktl_weges import Reading, Reading2020
 from lcd.record import recorded
-from lcd.scoring.counting import aligned, as_sample
+from lcd.scoring.counting import aligned, family_counts, stacked
 from lcd.scoring.result import GESResult, describe_shares
-from lcd.scoring.scores import BDeu, check_sample_size
-from lcd.scoring.searcher import Searcher, knowledge_of, warn_of_few_rows
+from lcd.scoring.scores import check_sample_size
+from lcd.scoring.searcher import knowledge_of, warn_of_few_rows
 
 AS_PRINTED = Reading()
 
@@ -33,19 +34,17 @@ class WeightedScore:
         reading: Reading = AS_PRINTED,
         equivalent_sample_size: float = 1.0,
     ) -> None:
-        complete = [table.rows(table.codes.min(axis=1) >= 0) for table in tables]
-        self.sample = as_sample(complete)
+        self.count = partial(family_counts, stacked(tables, tables[0].names))
         self.reading = reading
         self.equivalent_sample_size = equivalent_sample_size
 
     def weights(self, node: Name, parents: Sequence[Name]) -> np.ndarray:
         """W_i of each source, if ``node`` has these parents."""
-        counts = family_counts(self.sample, node, parents)
-        return self.reading.weights(counts, n_cells(self.sample, parents))
+        return self.reading.weights(*self.count(node, parents))
 
     def __call__(self, node: Name, parents: Sequence[Name]) -> float:
         return paper.weighted_score(
-            self.sample, node, parents, self.reading, self.equivalent_sample_size
+            self.count, node, parents, self.reading, self.equivalent_sample_size
         )
 
 
@@ -161,15 +160,10 @@ def ktl_weges(
     }
     table, *others = aligned([own, *used.values()])
 
+    score = WeightedScore([table, *others], reading, sample_size)
     by_family = pd.DataFrame(0.0, pd.Index(table.names, tupleize_cols=False), list(offered))
-    if used:
-        score = WeightedScore([table, *others], reading, sample_size)
-        found = paper.ktl_weges(score.sample, reading, sample_size, knowledge, progress)
-        by_family[list(used)] = [score.weights(v, found.dag.parents(v)) for v in table.names]
-    else:
-        found = Searcher(knowledge, sample_size, progress=progress).search(
-            BDeu(table, sample_size)
-        )
+    found = paper.ktl_weges(table.names, score.count, reading, sample_size, knowledge, progress)
+    by_family[list(used)] = [score.weights(v, found.dag.parents(v)) for v in table.names]
     return KTLResult.from_search(
         found,
         table,
@@ -186,12 +180,9 @@ def _checked(
     version: int | None, divergence: str, smoothing: float, log_base: float, combine: str
 ) -> Reading:
     """The reading that these options ask for."""
-    if version not in (None, 2020):
-        raise ValueError(f"version must be 2020, or None for the first one, not {version!r}.")
-    if divergence not in ("printed", "kl"):
-        raise ValueError(f"divergence must be 'printed' or 'kl', not {divergence!r}.")
-    if combine not in ("sum", "best", "pool"):
-        raise ValueError(f"combine must be 'sum', 'best' or 'pool', not {combine!r}.")
+    check_choice("version", version, [None, 2020])
+    check_choice("divergence", divergence, ["printed", "kl"])
+    check_choice("combine", combine, ["sum", "best", "pool"])
     if not isinstance(smoothing, Real) or not 0 <= smoothing < math.inf:
         raise ValueError(f"smoothing must be a count, 0 or more, not {smoothing!r}.")
     if not isinstance(log_base, Real) or not 1 < log_base < math.inf:

@@ -95,12 +95,9 @@ class GESResult(Result):
         With ``bootstrap`` it has the columns of ``strengths`` too, and ``support``, the number
         that a figure shows. That is ``probability``, or for an arrow ``forward`` if it is less.
         """
-        arrows = self.graph.directed_edges
-        pairs = [*arrows, *self.graph.undirected_edges]
         assumed = self.steps[-1].assumed if self.steps else ()
-        edges = pd.DataFrame(pairs, columns=["source", "target"])
-        edges["directed"] = np.arange(len(pairs)) < len(arrows)
-        edges["assumed"] = np.array([pair in assumed for pair in pairs], dtype=bool)
+        edges = self.graph.to_edge_table().astype({"directed": bool})
+        edges["assumed"] = np.array([edge in assumed for edge in self.graph.edges], dtype=bool)
         if self.strengths is None:
             return edges
         rated = self.strengths[self.strengths.in_graph].drop(columns="in_graph")
@@ -179,7 +176,7 @@ class GESResult(Result):
         steps = "1 step" if len(self.steps) == 1 else f"{len(self.steps)} steps"
         doubts = self.edge_doubts
         lines = repr(self.graph).split("\n")  # the edges come first
-        for i, edge in enumerate(self.graph.directed_edges + self.graph.undirected_edges):
+        for i, edge in enumerate(self.graph.edges):
             remark = doubts.remark(edge, below=np.inf)
             if remark:
                 lines[i] += f"  ({remark})"

@@ -3,18 +3,21 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cache, partial
 from numbers import Real
 
 import numpy as np
 from scipy.special import logit, xlogy
 
 from lcd.data import Data, Missing, Name, Table, encode
+from lcd.data.counting import count
 from lcd.graphs import Graph, consistent_extension
 from lcd.graphs.arguments import Edges, read_edges
 from lcd.graphs.equivalence import topological_order
 from lcd.graphs.gains import Score
+from lcd.names import ordered
 from lcd.papers import bdeu as paper
-from lcd.scoring.counting import PackedColumns, as_sample
+from lcd.scoring.counting import PackedColumns, family_counts, n_cells, stacked
 
 
 def bdeu(
@@ -48,13 +51,15 @@ def bdeu(
     """
     sample_size = check_sample_size(equivalent_sample_size)
     table = encode(data, counts=counts, missing=missing).complete()
-    if isinstance(edges, Graph):
-        dag = consistent_extension(edges) if edges.undirected_edges else edges
+    if not isinstance(edges, Graph):
+        dag = Graph(table.names, read_edges(edges, "edges"))
+    elif edges.undirected_edges:
+        dag = consistent_extension(edges)
     else:
-        dag = Graph(directed_edges=read_edges(edges, "edges"))
-    for node in topological_order(dag):  # refuses a cycle
-        table.index(node)  # refuses an unknown column
-    return paper.bdeu(as_sample([table]), Graph(table.names, dag.directed_edges), sample_size)
+        dag = edges
+    topological_order(dag)  # refuses a cycle
+    dag = Graph(table.names + dag.nodes, dag.arcs)
+    return paper.bdeu(dag, partial(family_counts, stacked([table], dag.nodes)), sample_size)
 
 
 def check_sample_size(value: object) -> float:
@@ -75,53 +80,47 @@ class TableScore(Score, ABC):
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self._sample = as_sample([table])
-        self._packed = PackedColumns(self._sample)
-        self._position = {name: j for j, name in enumerate(table.names)}
-        self._sizes = np.array(table.sizes)
-        self._known: dict[frozenset[Name], float] = {}
+        self._packed = PackedColumns(table)
+        self._term = cache(self._term_of)
 
     @abstractmethod
     def cell_terms(self, counts: np.ndarray, n_cells: float | np.ndarray) -> np.ndarray:
         """What each count adds to F, in a table of ``n_cells``. An empty cell adds nothing."""
 
+    @property
     def cost_per_cell(self) -> float:
-        """What F pays for the size of the table."""
+        """What F pays for each cell of the table."""
         return 0.0
 
     def __call__(self, node: Name, parents: Sequence[Name]) -> float:
-        return self._term(frozenset([*parents, node])) - self._term(frozenset(parents))
+        return self._term(ordered([*parents, node])) - self._term(ordered(parents))
 
     def additions(
         self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
     ) -> np.ndarray:
-        q = paper.n_cells(self._sample, parents)
-        r = self._sample.sizes[node]
-        if not self._packed.worth_using(q * r, len(extras)):
+        family_cells = n_cells(self.table, [*parents, node])
+        if not self._packed.worth_using(family_cells, len(extras)):
             return super().additions(node, parents, extras)
         counts = self._packed.against_all(node, parents)  # (j, k, categories)
-        with_node = self._terms(counts.reshape(-1, counts.shape[-1]), q * r)
-        without_node = self._terms(counts.sum(axis=1), q)
-        wanted = [self._position[name] for name in extras]
-        return (with_node - without_node)[wanted]
+        with_node = self._terms(np.vstack(counts), family_cells)
+        without_node = self._terms(counts.sum(axis=1), n_cells(self.table, parents))
+        return (with_node - without_node)[[self.table.position[x] for x in extras]]
 
-    def _term(self, columns: frozenset[Name]) -> float:
+    def _term_of(self, columns: Sequence[Name]) -> float:
         """F of a set of columns."""
-        if columns not in self._known:
-            in_order = sorted(columns, key=self._position.__getitem__)  # to round alike
-            cell, _ = paper.number_cells(self._sample, in_order)
-            counts = np.bincount(cell, self._sample.frequencies[0])
-            n_cells = float(paper.n_cells(self._sample, columns))
-            fit = self.cell_terms(counts[counts > 0], n_cells).sum()
-            self._known[columns] = float(fit - self.cost_per_cell() * n_cells)
-        return self._known[columns]
+        counts = count(self.table, (), given=columns)
+        size = float(n_cells(self.table, columns))
+        return float(
+            self.cell_terms(counts[counts > 0], size).sum() - self.cost_per_cell * size
+        )
 
-    def _terms(self, counts: np.ndarray, n_cells: int) -> np.ndarray:
+    def _terms(self, counts: np.ndarray, size: int) -> np.ndarray:
         """F of a set with each column added, from counts (its cell, any column's category)."""
-        wider = float(n_cells) * self._sizes  # (columns,)
-        by_category = self.cell_terms(counts, np.repeat(wider, self._sizes)).sum(axis=0)
-        first_categories = np.cumsum(self._sizes) - self._sizes
-        return np.add.reduceat(by_category, first_categories) - self.cost_per_cell() * wider
+        sizes = np.array(self.table.sizes)
+        wider = float(size) * sizes  # (columns,)
+        by_category = self.cell_terms(counts, np.repeat(wider, sizes)).sum(axis=0)
+        first_categories = np.cumsum(sizes) - sizes
+        return np.add.reduceat(by_category, first_categories) - self.cost_per_cell * wider
 
 
 class BDeu(TableScore):
@@ -141,6 +140,7 @@ class BIC(TableScore):
     def cell_terms(self, counts: np.ndarray, n_cells: float | np.ndarray) -> np.ndarray:
         return xlogy(counts, counts)
 
+    @property
     def cost_per_cell(self) -> float:
         return math.log(self.table.total) / 2
 
@@ -148,19 +148,17 @@ class BIC(TableScore):
 class Posterior(Score):
     """log P(rows | graph) + log P(graph), up to a constant, if edges are independent a priori.
 
-    ``log_odds`` are those of an edge: one number, or a symmetric matrix over ``names``.
+    ``log_odds`` are those of an edge: one number, or a symmetric matrix over the columns.
     Equivalent DAGs join the same pairs, so the prior treats them alike.
     """
 
-    def __init__(
-        self, likelihood: Score, names: Sequence[Name], log_odds: float | np.ndarray
-    ) -> None:
+    def __init__(self, likelihood: Score, table: Table, log_odds: float | np.ndarray) -> None:
         self.likelihood = likelihood
-        self._position = {name: j for j, name in enumerate(names)}
-        self._log_odds = np.broadcast_to(log_odds, (len(names), len(names)))
+        self._position = table.position
+        self._log_odds = np.broadcast_to(log_odds, [len(table.names)] * 2)
 
     def __call__(self, node: Name, parents: Sequence[Name]) -> float:
-        return self.likelihood(node, parents) + math.fsum(self._odds(node, parents))
+        return self.likelihood(node, parents) + self._odds(node, parents).sum()
 
     def additions(
         self, node: Name, parents: Sequence[Name], extras: Sequence[Name]
@@ -169,8 +167,7 @@ class Posterior(Score):
         return self.likelihood.additions(node, parents, extras) + prior
 
     def _odds(self, node: Name, others: Sequence[Name]) -> np.ndarray:
-        row = self._log_odds[self._position[node]]
-        return row[[self._position[name] for name in others]]
+        return self._log_odds[self._position[node], [self._position[x] for x in others]]
 
 
 def sparse_bdeu(table: Table, equivalent_sample_size: float) -> Posterior:
@@ -179,7 +176,7 @@ def sparse_bdeu(table: Table, equivalent_sample_size: float) -> Posterior:
     BDeu expects even shares, so it pays a column of rare answers a little for almost any
     parent (Steck 2008). Among many pairs that makes many false edges, and this prior ends them.
     """
-    return Posterior(BDeu(table, equivalent_sample_size), table.names, sparse_log_odds(table))
+    return Posterior(BDeu(table, equivalent_sample_size), table, sparse_log_odds(table))
 
 
 def sparse_log_odds(table: Table) -> float:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from lcd.data import Data, Missing, Name, Table, Weights, encode
 from lcd.graphs.arguments import Edges, Tiers
-from lcd.graphs.gains import LocalScore
-from lcd.options import check_jobs, check_whole
+from lcd.graphs.gains import LocalScore, Score
+from lcd.options import check_choice, check_jobs, check_whole
 from lcd.record import recorded
 from lcd.scoring.incomplete import warn_of_pairs_apart
 from lcd.scoring.result import GESResult
-from lcd.scoring.scores import BIC, BDeu, Posterior, Score, check_sample_size, sparse_bdeu
+from lcd.scoring.scores import BIC, BDeu, Posterior, check_sample_size, sparse_bdeu
 from lcd.scoring.searcher import Searcher, knowledge_of, warn_of_few_rows
 from lcd.scoring.strength import edge_strengths
 
@@ -106,7 +106,17 @@ def ges(
     sample_size = check_sample_size(equivalent_sample_size)
     check_whole("bootstrap", bootstrap, 0)
     check_jobs(n_jobs)
-    _check_options(score, incomplete, needs_rows=bootstrap > 0 or weights is not None)
+    check_choice("incomplete", incomplete, ["use", "drop"])
+    if not callable(score) and str(score).lower() not in SCORES:
+        raise ValueError(
+            "score must be 'sparse', 'bdeu', 'bic' or a function score(column, parents), "
+            f"not {score!r}."
+        )
+    if callable(score) and (bootstrap or weights is not None):
+        raise ValueError(
+            "bootstrap and weights cannot reach the rows inside your own score. Use a score of "
+            "ours, or resample and weight the rows yourself."
+        )
     given = encode(data, counts=counts, missing=missing, weights=weights)
     table = given.settled()
     knowledge = knowledge_of(table, given, required, forbidden, tiers, max_parents)
@@ -137,18 +147,3 @@ def ges(
             progress,
         )
     return GESResult.from_search(found, table, rows, sample_size, missing, strengths=strengths)
-
-
-def _check_options(score: object, incomplete: object, needs_rows: bool) -> None:
-    if incomplete not in ("drop", "use"):
-        raise ValueError(f"incomplete must be 'drop' or 'use', not {incomplete!r}.")
-    if not callable(score) and str(score).lower() not in SCORES:
-        raise ValueError(
-            "score must be 'sparse', 'bdeu', 'bic' or a function score(column, parents), "
-            f"not {score!r}."
-        )
-    if callable(score) and needs_rows:
-        raise ValueError(
-            "bootstrap and weights cannot reach the rows inside your own score. Use a score of "
-            "ours, or resample and weight the rows yourself."
-        )

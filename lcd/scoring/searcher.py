@@ -27,7 +27,7 @@ class Searcher:
     """The settings of a search. ``ges`` describes them."""
 
     knowledge: Knowledge
-    equivalent_sample_size: float
+    sample_size: float
     turning: bool = False
     thorough: bool = False
     seed: int = 0
@@ -45,14 +45,12 @@ class Searcher:
         def m_step(rows: Table) -> Search:
             return quick.search(score_of(rows), v_structures)
 
-        rows = structural_em(
-            table, m_step, self.equivalent_sample_size, self.seed, self.progress
-        )
+        rows = structural_em(table, m_step, self.sample_size, self.seed, self.progress)
         return Learned(self.search(score_of(rows), v_structures), rows)
 
     def learn_alone(self, table: Table) -> Learned:
         """What ``ges`` finds by default."""
-        return self.learn(table, lambda rows: sparse_bdeu(rows, self.equivalent_sample_size))
+        return self.learn(table, lambda rows: sparse_bdeu(rows, self.sample_size))
 
     def search(self, score: LocalScore, v_structures: VStructureScores | None = None) -> Search:
         return greedy_equivalence_search(

@@ -6,7 +6,7 @@ pairs of columns have none.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import combinations
 
@@ -17,7 +17,9 @@ from scipy.special import expit
 from lcd.data import Name, Table
 from lcd.graphs import Graph
 from lcd.graphs.gains import LocalScore
+from lcd.graphs.graph import Edge
 from lcd.graphs.greedy import Search
+from lcd.names import ordered
 from lcd.progress import track
 
 SHARES = ["strength", "forward", "backward", "undirected", "probability"]
@@ -36,9 +38,8 @@ def edge_strengths(
     """Learn a graph from each resample, and tabulate the edges as ``GESResult.strengths``."""
     from joblib import Parallel, delayed
 
-    def relearn(rng: np.random.Generator) -> tuple[Graph, Graph]:
-        found = learn(table.resample(rng))
-        return found.graph, found.dag
+    def relearn(rng: np.random.Generator) -> Search:
+        return learn(table.resample(rng))
 
     # The prior odds of an edge, given the others, if every number of edges is equally likely
     # (Scott and Berger 2010).
@@ -47,28 +48,21 @@ def edge_strengths(
     log_odds = math.log(n_edges / max(n_pairs - n_edges + 1, 1))
 
     streams = np.random.default_rng(seed).spawn(n_resamples)
-    graphs = Parallel(n_jobs=n_jobs, return_as="generator")(map(delayed(relearn), streams))
-    arrows: Counter[tuple[Name, Name]] = Counter()
-    lines: Counter[tuple[Name, Name]] = Counter()
-    belief: dict[frozenset[Name], float] = defaultdict(float)
-    for found, dag in track(graphs, "Bootstrap", n_resamples, progress):
-        arrows.update(found.directed_edges)
-        lines.update(found.undirected_edges)
-        for parent, child in dag.directed_edges:
-            gain = arrow_gain(score, dag, parent, child)
-            belief[frozenset((parent, child))] += expit(gain + log_odds)
+    searches = Parallel(n_jobs, return_as="generator")(map(delayed(relearn), streams))
+    totals: dict[Edge, np.ndarray] = defaultdict(lambda: np.zeros(len(SHARES)))
+    for found in track(searches, "Bootstrap", n_resamples, progress):
+        for arrow in found.dag.arcs:
+            belief = expit(arrow_gain(score, found.dag, *arrow) + log_odds)
+            for pair in (arrow, arrow[::-1]):
+                mark = found.graph.mark(*pair)
+                totals[pair] += [1, mark == "->", mark == "<-", mark == "--", belief]
 
-    own_arrows = set(graph.directed_edges)
     rows = []
     for a, b in combinations(graph.nodes, 2):
-        pair = frozenset((a, b))
-        if pair in belief or pair in graph.skeleton:
-            undirected = lines[a, b]
-            if (b, a) in own_arrows:  # list the pair as the graph points it
-                a, b = b, a
-            tally = [arrows[a, b], arrows[b, a], undirected]
-            shares = np.array([sum(tally), *tally, belief[pair]]) / n_resamples
-            rows.append((a, b, graph.adjacent(a, b), *shares))
+        if graph.mark(a, b) == "<-":  # list the pair as the graph points it
+            a, b = b, a
+        if (a, b) in totals or graph.mark(a, b):
+            rows.append((a, b, graph.adjacent(a, b), *totals[a, b] / n_resamples))
     frame = pd.DataFrame(rows, columns=["source", "target", "in_graph", *SHARES])
     frame = frame.astype({"in_graph": bool})
     return frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
@@ -76,6 +70,4 @@ def edge_strengths(
 
 def arrow_gain(score: LocalScore, dag: Graph, parent: Name, child: Name) -> float:
     """What the score would lose without one arrow of a DAG."""
-    parents = dag.parents(child)
-    others = tuple(name for name in parents if name != parent)
-    return score(child, parents) - score(child, others)
+    return score(child, dag.parents(child)) - score(child, ordered(dag.pa[child] - {parent}))

@@ -1,9 +1,9 @@
 """GES on a small table, under a prior over graphs that related tables supply."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,19 +21,20 @@ from lcd.data import (
 )
 from lcd.graphs import Graph
 from lcd.graphs.arguments import Edges, Tiers
+from lcd.graphs.gains import Score
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.network import posterior_mean
 from lcd.options import check_jobs, check_whole
-from lcd.papers.bdeu import family_counts, local_score, n_cells
+from lcd.papers.bdeu import local_score
 from lcd.progress import track
 from lcd.record import recorded
-from lcd.scoring.counting import aligned, as_sample
+from lcd.scoring.counting import aligned, family_counts, stacked
 from lcd.scoring.incomplete import warn_of_pairs_apart
 from lcd.scoring.result import GESResult, describe_shares
 from lcd.scoring.scores import BDeu, Posterior, check_sample_size
-from lcd.scoring.searcher import Learned, Searcher, knowledge_of, warn_of_few_rows
+from lcd.scoring.searcher import Searcher, knowledge_of, warn_of_few_rows
 from lcd.scoring.strength import edge_strengths
-from lcd.scoring.trust import Source, Verdict, evidence, judge, likelihood, v_structure_votes
+from lcd.scoring.trust import Source, Triple, evidence, judge, likelihood
 
 TRUSTED = 0.5  # a source that is more likely unrelated than not is ignored
 # A smaller Bayes factor is barely worth a mention (Kass and Raftery 1995).
@@ -202,12 +203,12 @@ def transfer_ges(
             learned = unbound.learn_alone(rows)
             gains = evidence(BDeu(learned.rows, sample_size), learned.search.dag)
             studied[key] = Source(learned, gains)
-    transfer = _transfer(searcher, table, studied)
+    transfer = Transfer(searcher, table, studied)
     found = transfer.helped.search
 
     # What is reported of an edge rests on gaps that were filled without the sources' help.
     alone = BDeu(transfer.alone.rows, sample_size)
-    with_lent_rows = likelihood(transfer.alone.rows, transfer.lenders, sample_size)
+    with_lent_rows = transfer.likelihood(transfer.alone.rows)
     gains = evidence(with_lent_rows, found.dag)
     added = transfer.base_odds + transfer.votes + gains - evidence(alone, found.dag)
     np.fill_diagonal(added, 0)
@@ -216,8 +217,8 @@ def transfer_ges(
         strengths = edge_strengths(
             table,
             found.graph,
-            lambda resample: _transfer(quiet, resample.trimmed(), studied).helped.search,
-            Posterior(with_lent_rows, table.names, transfer.votes),
+            lambda resample: Transfer(quiet, resample.trimmed(), studied).helped.search,
+            Posterior(with_lent_rows, table, transfer.votes),
             bootstrap,
             seed,
             n_jobs,
@@ -256,36 +257,36 @@ def transfer_ges(
     )
 
 
-class Transfer(NamedTuple):
-    """The target's search before and after borrowing, and the prior that lay between."""
-
-    alone: Learned
-    helped: Learned
-    verdicts: dict[str, Verdict]
-    trusted: Sequence[str] = ()
-    lenders: Sequence[tuple[Table, float]] = ()  # the trusted sources, with their fidelities
-    base_odds: float = 0.0  # the log odds of any edge
-    votes: float | np.ndarray = 0.0  # and what the trusted sources add for each pair
-
-
-def _transfer(searcher: Searcher, target: Table, sources: Mapping[str, Source]) -> Transfer:
+class Transfer:
     """Search alone, judge each source, and search again with those that are trusted."""
-    sample_size = searcher.equivalent_sample_size
-    alone = searcher.learn_alone(target)
-    verdicts = {key: judge(alone, source, sample_size) for key, source in sources.items()}
-    trusted = {key: verdict for key, verdict in verdicts.items() if verdict.trust > TRUSTED}
-    if not trusted:
-        return Transfer(alone, alone, verdicts)
 
-    lenders = [(verdict.rows, verdict.fidelity) for verdict in trusted.values()]
-    base_odds = logit(max(verdict.density for verdict in trusted.values()))
-    votes = sum(verdict.votes for verdict in trusted.values())
+    def __init__(
+        self, searcher: Searcher, target: Table, sources: Mapping[str, Source]
+    ) -> None:
+        self.sample_size = searcher.sample_size
+        self.alone = searcher.learn_alone(target)
+        self.verdicts = {
+            key: judge(self.alone, x, self.sample_size) for key, x in sources.items()
+        }
+        self.trusted = {key: x for key, x in self.verdicts.items() if x.trust > TRUSTED}
 
-    def score_of(rows: Table) -> Posterior:  # equation (13.6)
-        return Posterior(likelihood(rows, lenders, sample_size), rows.names, base_odds + votes)
+        trusted = self.trusted.values()
+        self.base_odds = logit(max((x.density for x in trusted), default=0.5))  # of any edge
+        self.votes = sum(x.votes for x in trusted)  # what the sources add for each pair
+        self.helped = self.alone
+        if trusted:
+            v_structures: Counter[Triple] = Counter()
+            for verdict in trusted:
+                v_structures.update(verdict.v_structures)
+            self.helped = searcher.learn(target, self.score, v_structures)
 
-    helped = searcher.learn(target, score_of, v_structure_votes(list(trusted.values())))
-    return Transfer(alone, helped, verdicts, list(trusted), lenders, base_odds, votes)
+    def likelihood(self, rows: Table) -> Score:
+        lenders = [(x.rows, x.fidelity) for x in self.trusted.values()]
+        return likelihood(rows, lenders, self.sample_size)
+
+    def score(self, rows: Table) -> Score:
+        """Equation (13.6)."""
+        return Posterior(self.likelihood(rows), rows, self.base_odds + self.votes)
 
 
 def _origins(
@@ -293,14 +294,14 @@ def _origins(
 ) -> pd.DataFrame:
     """The table ``TransferResult.origins``."""
     rows = []
-    for a, b in (*graph.directed_edges, *graph.undirected_edges):
-        gain = gains[graph.nodes.index(a), graph.nodes.index(b)]
-        having = tuple(key for key, theirs in sources.items() if {a, b} in theirs.skeleton)
-        pointing: tuple[str, ...] = ()
-        if (a, b) in graph.directed_edges:
-            pointing = tuple(key for key in having if (a, b) in sources[key].directed_edges)
-        checked = own.adjacent(a, b) or gain > CHECKED
-        rows.append((a, b, own.adjacent(a, b), having, pointing, gain, checked))
+    for a, b in graph.edges:
+        gain = gains[*graph.positions([a, b])]
+        having = tuple(key for key, theirs in sources.items() if theirs.mark(a, b))
+        pointing = tuple(
+            key for key in having if graph.mark(a, b) == sources[key].mark(a, b) == "->"
+        )
+        is_own = own.adjacent(a, b)
+        rows.append((a, b, is_own, having, pointing, gain, is_own or gain > CHECKED))
     columns = ["source", "target", "own", "edge_from", "arrow_from", "evidence", "checked"]
     return pd.DataFrame(rows, columns=columns).astype({"own": bool, "checked": bool})
 
@@ -325,8 +326,7 @@ def same_table(
     target: Table, source: Table, node: Name, parents: Sequence[Name], sample_size: float
 ) -> float:
     """The log Bayes factor for the source's P(node | parents) being the target's as well."""
-    sample = as_sample([target, source], [*parents, node])
-    ours, theirs = family_counts(sample, node, parents)
-    q = n_cells(sample, parents)
+    stack = stacked([target, source], [*parents, node])
+    (ours, theirs), q = family_counts(stack, node, parents)
     apart = local_score(ours, q, sample_size) + local_score(theirs, q, sample_size)
     return local_score(ours + theirs, q, sample_size) - apart

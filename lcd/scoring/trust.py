@@ -5,8 +5,8 @@ the pair at random. The equations are those of the book's chapter 13.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,9 +16,12 @@ from scipy.special import softmax
 from lcd.data import Name, Table
 from lcd.graphs import Graph
 from lcd.graphs.equivalence import meetings
+from lcd.graphs.gains import Score
+from lcd.graphs.graph import reached
 from lcd.graphs.margins import pairs_in_view
-from lcd.scoring.counting import aligned
-from lcd.scoring.scores import BDeu, Score
+from lcd.names import ordered
+from lcd.scoring.counting import aligned, stacked
+from lcd.scoring.scores import BDeu
 from lcd.scoring.searcher import Learned
 from lcd.scoring.strength import arrow_gain
 
@@ -52,17 +55,10 @@ class Verdict(NamedTuple):
 class LentBDeu(Score):
     """Equation (13.1): log P(target | graph), with the sources' lent rows in the prior."""
 
-    def __init__(
-        self, target: Table, lent: Sequence[tuple[Table, float]], sample_size: float
-    ) -> None:
-        """``lent`` has each source, and what one of its rows counts for."""
-        target, *sources = aligned([target, *(source for source, _ in lent)])
-        codes = np.vstack([source.codes for source in sources])
-        counts = np.hstack([weight * source.counts for source, weight in lent])
-        self._lent = BDeu(Table(target.names, target.labels, codes, counts), sample_size)
-        codes = np.vstack([target.codes, codes])
-        counts = np.hstack([target.counts, counts])
-        self._both = BDeu(Table(target.names, target.labels, codes, counts), sample_size)
+    def __init__(self, target: Table, lent: Sequence[Table], sample_size: float) -> None:
+        target, *lent = aligned([target, *lent])
+        self._lent = BDeu(stacked(lent, target.names), sample_size)
+        self._both = BDeu(stacked([target, *lent], target.names), sample_size)
 
     def __call__(self, node: Name, parents: Sequence[Name]) -> float:
         return self._both(node, parents) - self._lent(node, parents)
@@ -85,7 +81,10 @@ def likelihood(
     if not able:
         return BDeu(target, sample_size)
     per_fidelity = LENT_ROWS / sum(fidelity for _, fidelity in able)
-    lent = [(rows, min(1, per_fidelity * fidelity / rows.total)) for rows, fidelity in able]
+    lent = []
+    for rows, fidelity in able:
+        weight = min(1, per_fidelity * fidelity / rows.total)
+        lent.append(replace(rows, counts=weight * rows.counts))
     return LentBDeu(target, lent, sample_size)
 
 
@@ -94,20 +93,13 @@ def evidence(score: Score, dag: Graph) -> np.ndarray:
 
     An absent edge is tried each way that closes no cycle, and the better way counts.
     """
-    import networkx as nx
-
-    position = {node: j for j, node in enumerate(dag.nodes)}
-    arrows = dag.to_networkx()
-    gains = np.full((len(position), len(position)), -np.inf)  # (child, parent)
+    gains = np.full([len(dag.nodes)] * 2, -np.inf)  # (child, parent)
     np.fill_diagonal(gains, 0)
-    for child, j in position.items():
+    for row, child in zip(gains, dag.nodes, strict=True):
         parents = dag.parents(child)
-        for parent in parents:
-            gains[j, position[parent]] = arrow_gain(score, dag, parent, child)
-        taken = {child, *parents, *nx.descendants(arrows, child)}
-        free = [node for node in dag.nodes if node not in taken]
-        with_each = np.array(score.additions(child, parents, free))
-        gains[j, [position[node] for node in free]] = with_each - score(child, parents)
+        row[dag.positions(parents)] = [arrow_gain(score, dag, x, child) for x in parents]
+        free = ordered(set(dag.nodes) - dag.pa[child] - reached(dag.arcs, child))
+        row[dag.positions(free)] = score.additions(child, parents, free) - score(child, parents)
     return np.maximum(gains, gains.T)
 
 
@@ -116,14 +108,13 @@ def judge(target: Learned, source: Source, sample_size: float) -> Verdict:
     own_dag = target.search.dag
     their_dag = source.learned.search.dag
     their_rows = source.learned.rows
-    position = {node: j for j, node in enumerate(own_dag.nodes)}
     in_view = pairs_in_view(own_dag, their_rows.names)  # (columns, columns)
     density = max(_density(own_dag), _density(their_dag))
 
     # The evidence for each edge: g from the target, and h from the source.
     g = evidence(likelihood(target.rows, [(their_rows, 1)], sample_size), own_dag)
     h = np.zeros(g.shape)
-    shared = [position[node] for node in their_dag.nodes]
+    shared = own_dag.positions(their_dag.nodes)
     h[np.ix_(shared, shared)] = source.evidence
 
     def log_m(e: int, rho: float) -> np.ndarray:
@@ -143,20 +134,11 @@ def judge(target: Learned, source: Source, sample_size: float) -> Verdict:
 
     v_structures = {}  # equation (13.5)
     for (a, middle, b), sign in meetings(their_dag).items():
-        pairs = combinations((position[a], position[middle], position[b]), 2)
+        pairs = combinations(own_dag.positions([a, middle, b]), 2)
         if all(in_view[pair] for pair in pairs):
-            first, last = sorted((a, b), key=position.__getitem__)  # alike in every source
+            first, last = ordered([a, b])  # alike in every source
             v_structures[first, middle, last] = sign * math.log((1 + rho) / (1 - rho))
     return Verdict(their_rows, float(1 - posterior[0]), rho, density, votes, v_structures)
-
-
-def v_structure_votes(verdicts: Sequence[Verdict]) -> dict[Triple, float]:
-    """What the sources together add to the score for each v-structure."""
-    total: dict[Triple, float] = defaultdict(float)
-    for verdict in verdicts:
-        for triple, vote in verdict.v_structures.items():
-            total[triple] += vote
-    return total
 
 
 def _density(dag: Graph) -> float:

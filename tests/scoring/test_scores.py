@@ -10,9 +10,9 @@ import pytest
 from lcd.data import encode
 from lcd.experiments.networks import asia
 from lcd.graphs import Graph, cpdag
-from lcd.papers.bdeu import family_counts, local_score
+from lcd.papers.bdeu import local_score
 from lcd.scoring import bdeu
-from lcd.scoring.counting import aligned, as_sample
+from lcd.scoring.counting import aligned, family_counts, stacked
 from lcd.scoring.scores import BIC, BDeu
 
 
@@ -52,8 +52,8 @@ def test_any_number_of_parent_configurations(n_parents):
     table, parents = encode(data), list(data.columns[1 : 1 + n_parents])
     expected = pytest.approx(row_by_row(data, "x0", parents, 2.0))
     assert BDeu(table, 2.0)("x0", parents) == expected
-    counts = family_counts(as_sample([table]), "x0", parents)
-    assert counts.shape[1] <= 150
+    counts, q = family_counts(stacked([table], table.names), "x0", parents)
+    assert counts.shape[1] <= 150 and q == 3**n_parents
     assert local_score(counts[0], 3**n_parents, 2.0) == expected
 
 
@@ -70,7 +70,8 @@ def test_scoring_many_at_once_changes_nothing(kind, n):
 def test_family_counts_line_up_across_tables():
     target = pd.DataFrame({"a": ["u", "u", "v"], "b": [0, 1, 1]})
     source = pd.DataFrame({"b": [1, 1], "a": ["w", "u"]})
-    counts = family_counts(as_sample(aligned([encode(target), encode(source)])), "b", ["a"])
+    stack = stacked(aligned([encode(target), encode(source)]), ["a", "b"])
+    counts, _ = family_counts(stack, "b", ["a"])
     assert counts.tolist() == [[[1, 1], [0, 1], [0, 0]], [[0, 1], [0, 0], [0, 1]]]
 
 
