@@ -91,9 +91,8 @@ def test_every_cell_of_chapter_12(from_the_store):
 
 
 def test_a_cell_really_reruns():
-    assert agrees(latent_cell("latent_omission", "SM2+MM1", 5000), "0.48")
-    assert agrees(transfer_cell("recall", "coma", "ges"), "0.79")
-    assert agrees(cell_2020("AR", "coma", "pc"), "0.36")
+    """Chapter 12 reruns a cell of each of the other two calls, and nbval checks those."""
+    assert agrees(latent_cell("latent_omission", "SM1+MM1", 5000), "0.12")
     with pytest.raises(ValueError, match="no 'omission'"):
         latent_cell("omission", "SM2+MM1", 5000)
 
