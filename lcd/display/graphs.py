@@ -1,17 +1,18 @@
 """Drawing a graph: latents as circles, columns as boxes."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from numpy.typing import ArrayLike
 
-from lcd.display.arrows import Arrow
-from lcd.display.layout import WIDE_BOX, Clusters, Positions, place, stretched
-from lcd.display.routes import arc_bend, curve, edge_bend, label_spots
+from lcd.display.edges import add_edge, clearest_bend, curve, label_spots
+from lcd.display.layout import Positions, Sizes, place, stretched
 from lcd.display.style import COLOURS, new_figure
 from lcd.display.text import families, plain, short
 from lcd.graphs import Graph
@@ -21,38 +22,39 @@ from lcd.names import Name
 FONT_SIZE = 10
 CIRCLE = 4  # a latent's name with more letters gets an ellipse
 
+T = TypeVar("T")
 Look = dict[str, Any]  # matplotlib's properties of a box or an edge
 COLUMN: Look = {"boxstyle": "square,pad=0.35", "fc": "white", "ec": COLOURS.black, "lw": 0.9}
-CAUSAL = {"ec": COLOURS.blue, "lw": 1.6}
+CAUSAL = COLUMN | {"ec": COLOURS.blue, "lw": 1.6}
 LATENT = {"boxstyle": "ellipse,pad=0.35", "fc": "#DCECF7"}
 SHORT_LATENT = LATENT | {"boxstyle": "circle,pad=0.35"}
 PICKED = {"fc": "#FBE3AE", "ec": COLOURS.orange, "lw": 1.6}
 SHADED = {"fc": "#595959"}
-MEASURES = {"color": COLOURS.grey, "lw": 0.9, "mutation_scale": 9}
-UNKNOWN = {"color": COLOURS.grey, "lw": 1.3, "ls": ":", "arrowstyle": "-"}
-UNSURE = {"ls": (0, (3, 2))}
-HOLLOW = {"facecolor": "white", "mutation_scale": 17}
-LINK: Look = {"color": COLOURS.green, "lw": 1.5, "arrowstyle": "-"}
 PAPER = {"fc": "white", "ec": "none", "pad": 1}
+MEASURES = {"color": COLOURS.grey, "lw": 0.9, "mutation_scale": 9}
+DASHED = {"ls": (0, (3, 2))}
+HOLLOW = {"facecolor": "white", "mutation_scale": 17}
+UNKNOWN: Look = {"color": COLOURS.grey, "lw": 1.3, "ls": ":", "arrowstyle": "-"}
+LINK: Look = {"color": COLOURS.green, "lw": 1.5, "arrowstyle": "-"}
 
 
 def draw_graph(
     graph: Graph,
     *,
     latents: Iterable[Name] = (),
-    clusters: Mapping[Any, Sequence[Name]] | None = None,
-    positions: Mapping[Any, Sequence[float]] | None = None,
-    highlight: Iterable[Any] = (),
+    clusters: Mapping[Name, Sequence[Name]] | None = None,
+    positions: Mapping[Name, ArrayLike] | None = None,
+    highlight: Iterable[Name | Edge] = (),
     shaded: Iterable[Name] = (),
-    edge_colours: Mapping[Any, str] | None = None,
-    edge_labels: Mapping[Any, Any] | None = None,
+    edge_colours: Mapping[Edge, str] | None = None,
+    edge_labels: Mapping[Edge, object] | None = None,
     title: str | None = None,
     ax: Axes | None = None,
     unsure: Iterable[Edge] = (),
     hollow: Iterable[Edge] = (),
     unknown: Iterable[Edge] = (),
-    links: Iterable[Sequence[Name]] = (),
-    questions: Mapping[Any, str] | None = None,
+    links: Iterable[Edge] = (),
+    questions: Mapping[Name, str] | None = None,
 ) -> Axes:
     """Draw a graph, on a new figure of the size that it needs unless ``ax`` is given.
 
@@ -80,147 +82,94 @@ def draw_graph(
         A text to show after some nodes' names.
     """
     clusters = clusters or {}
-    highlight = list(highlight)
-    drawing = _Drawing(graph, latents, clusters, questions or {}, positions)
-    if edge_labels and not positions and not any(clusters.values()):  # room for the labels
-        drawing.at = {node: point * (1.15, 1.35) for node, point in drawing.at.items()}
-    drawing.add_edges(unknown)
+    measured = [(latent, column) for latent in clusters for column in clusters[latent]]
+    whole = Graph(
+        [*graph.nodes, *clusters], [*graph.directed_edges, *measured], graph.undirected_edges
+    )
+    hidden = {*graph.hidden(latents), *clusters}
+    causal = set(hidden)
+    if clusters:  # the graph's other nodes are then observed causes and outcomes
+        causal |= set(graph.nodes).difference(*clusters.values())
+
+    texts, boxes, sizes = {}, {}, {}
+    for node in whole.nodes:
+        question = (questions or {}).get(node)
+        text = f"{node}: {short(question, 100)}" if question else str(node)
+        texts[node] = _wrapped(text, 16 if node in graph.nodes else 44)
+        boxes[node] = dict(CAUSAL if node in causal else COLUMN)
+        if node in hidden:
+            boxes[node] |= LATENT if len(text) > CIRCLE else SHORT_LATENT
+        sizes[node] = _size(texts[node], node in hidden)
+    at = {}
+    if positions:
+        at = stretched(positions, sizes)
+    elif sizes:
+        at = place(whole, causal, sizes, gap=0.8 if edge_labels else (0.3, 0.5))
+
+    looks = {(a, b): dict(UNKNOWN) for a, b in unknown}  # first, to lie under the edges
+    looks |= _edge_looks(whole, hidden, causal)
     colours = dict(edge_colours or {})
-    colours |= {edge: COLOURS.orange for edge in highlight if isinstance(edge, tuple)}
-    for edge, colour in _as_drawn(colours, drawing.edges).items():
-        drawing.edges[edge] |= {"color": colour, "lw": 2.4}
-    for edge in _as_drawn(dict.fromkeys(unsure), drawing.edges):
-        drawing.edges[edge] |= UNSURE
-    for edge in drawing.edges.keys() & set(hollow):
-        drawing.edges[edge] |= HOLLOW
-    for node in drawing.boxes.keys() & set(highlight):
-        drawing.boxes[node] |= PICKED
-    for node in drawing.boxes.keys() & set(shaded):
-        drawing.boxes[node] |= SHADED
-    links = [(a, b) for a, b in links]
-    return drawing.draw(
-        ax, title, _as_drawn(edge_labels or {}, [*drawing.edges, *links]), links
-    )
+    for picked in highlight:
+        if picked in boxes:
+            boxes[picked] |= PICKED
+        elif isinstance(picked, tuple):
+            colours[picked] = COLOURS.orange
+    for node in boxes.keys() & set(shaded):
+        boxes[node] |= SHADED
+    for edge, colour in _as_drawn(colours, looks).items():
+        looks[edge] |= {"color": colour, "lw": 2.4}
+    for edge in _as_drawn(dict.fromkeys(unsure), looks):
+        looks[edge] |= DASHED
+    for edge in looks.keys() & set(hollow):
+        looks[edge] |= HOLLOW
+
+    lines = []  # each edge, its bend and its look
+    for a, b in links:
+        lines.append(((a, b), clearest_bend(a, b, at, sizes, 0.25 + sizes[a][0] / 2), LINK))
+    for (a, b), look in looks.items():
+        if (a, b) in measured and len(whole.parents(b)) == 1:  # its layout leaves it a way
+            lines.append(((a, b), 0.0, look | {"posB": _near_side(b, a, at, sizes)}))
+        else:
+            lines.append(((a, b), clearest_bend(a, b, at, sizes), look))
+    curves = {(a, b): curve(at[a], at[b], bend) for (a, b), bend, _ in lines}
+    corners = [at[node] + np.outer((-1, 1), sizes[node] / 2 + 0.1) for node in at]
+    ax, scale = _axes_around([*corners, *curves.values()], ax, title)
+
+    drawn = {v: _add_text(ax, at[v], texts[v], boxes[v], FONT_SIZE * scale) for v in at}
+    for (a, b), bend, look in lines:
+        add_edge(ax, drawn[a], drawn[b], bend, **look)
+    labels = _as_drawn(edge_labels or {}, curves)
+    for edge, spot in label_spots(labels, curves, at, sizes).items():
+        _add_text(ax, spot, str(labels[edge]), PAPER, 8)
+    return ax
 
 
-class _Drawing:
-    """Each node's text, size and place, and how each box and edge looks."""
-
-    def __init__(
-        self,
-        graph: Graph,
-        latents: Iterable[Name],
-        clusters: Clusters,
-        questions: Mapping[Name, str],
-        positions: Mapping[Any, Sequence[float]] | None,
-    ) -> None:
-        measured = [(latent, column) for latent in clusters for column in clusters[latent]]
-        self.graph = _with(graph, clusters, measured)
-        self.hidden = {*graph.hidden(latents), *clusters}
-        self.causal = set(self.hidden)
-        if clusters:  # the graph's other nodes are then observed causes and outcomes
-            self.causal |= {*graph.nodes} - {column for _, column in measured}
-        self.texts: dict[Name, str] = {}
-        self.boxes: dict[Name, Look] = {}
-        self.edges: dict[Edge, Look] = {}
-        for node in self.graph.nodes:
-            self._add_node(node, questions.get(node), 16 if node in graph.nodes else 44)
-        self.sizes = {v: _size(text, v in self.hidden) for v, text in self.texts.items()}
-        # A column with two parents stands by the first, and has a clear way to it.
-        self.straight = {x: (latent, x) for latent, x in reversed(measured)}.values()
-        self.at: Positions = {}
-        if positions:
-            self.at = stretched(positions, self.sizes)
-        elif self.sizes:
-            self.at = place(_with(graph, clusters, self.straight), self.causal, self.sizes)
-
-    def _add_node(self, node: Name, question: str | None, letters: int) -> None:
-        text = str(node)
-        if question:
-            text += f": {short(question, 100)}"
-            letters = max(letters, 22)
-        self.boxes[node] = COLUMN | (CAUSAL if node in self.causal else {})
-        if node in self.hidden:
-            letters = 14
-            self.boxes[node] |= LATENT if len(text) > CIRCLE else SHORT_LATENT
-        self.texts[node] = _wrapped(text, letters)
-
-    def add_edges(self, unknown: Iterable[Edge]) -> None:
-        """The unknown pairs first, so that they lie under the edges."""
-        self.edges = {(a, b): dict(UNKNOWN) for a, b in unknown}
-        for a, b in self.graph.directed_edges + self.graph.undirected_edges:
-            self.edges[a, b] = {
-                "color": COLOURS.blue if a in self.causal else COLOURS.black,
-                "lw": 1.8 if self.hidden else 1.3,
-                "arrowstyle": "-|>" if self.graph.mark(a, b) == "->" else "-",
-                "mutation_scale": 13,
-            }
-            if a in self.hidden and b not in self.causal:
-                self.edges[a, b] |= MEASURES | {"posB": self._near_side(b, a)}
-
-    def _near_side(self, column: Name, latent: Name) -> np.ndarray:
-        """Where to aim: an arrow to a wide column's centre would cross its neighbours."""
-        width = self.sizes[column][0]
-        across = self.at[column][0] - self.at[latent][0]
-        inset = (
-            np.sign(across) * (width / 2 - 0.06) if WIDE_BOX < width < 2 * abs(across) else 0
-        )
-        return self.at[column] - (inset, 0)
-
-    def draw(
-        self, ax: Axes | None, title: str | None, labels: Mapping[Edge, Any], links: list[Edge]
-    ) -> Axes:
-        at = self.at
-        lines = [(edge, arc_bend(edge, at, self.sizes), LINK) for edge in links]
-        for edge, look in self.edges.items():
-            bend = 0.0 if edge in self.straight else edge_bend(edge, at, self.sizes)
-            lines.append((edge, bend, look))
-        curves = [((a, b), curve(at[a], at[b], bend)) for (a, b), bend, _ in lines]
-        points = [points for _, points in curves]
-        points += [at[v] + np.outer((-1, 1), size / 2 + 0.1) for v, size in self.sizes.items()]
-        ax, scale = _axes_around(points, ax, title)
-
-        texts = {}
-        for node, text in self.texts.items():
-            is_dark = self.boxes[node]["fc"] == SHADED["fc"]
-            x, y = at[node]
-            texts[node] = ax.text(
-                x,
-                y,
-                plain(text),
-                ha="center",
-                va="center",
-                bbox=self.boxes[node],
-                size=FONT_SIZE * scale,
-                color="white" if is_dark else COLOURS.black,
-                family=families(text),
-            )
-        for (a, b), bend, look in lines:
-            ends: Look = {"posA": at[a], "posB": at[b]}
-            arrow = Arrow(texts[a], texts[b], bend, **(ends | look))
-            arrow.set_mutation_scale(arrow.get_mutation_scale() * scale)
-            ax.add_artist(arrow)
-        for edge, (x, y) in label_spots(labels, dict(curves), at, self.sizes).items():
-            ax.text(x, y, plain(labels[edge]), ha="center", va="center", size=8, bbox=PAPER)
-        return ax
+def _edge_looks(
+    graph: Graph, hidden: Collection[Name], causal: Collection[Name]
+) -> dict[Edge, Look]:
+    looks = {}
+    for a, b in graph.directed_edges + graph.undirected_edges:
+        looks[a, b] = {
+            "color": COLOURS.blue if a in causal else COLOURS.black,
+            "lw": 1.8 if hidden else 1.3,
+            "arrowstyle": "-|>" if graph.mark(a, b) == "->" else "-",
+            "mutation_scale": 13,
+        }
+        if a in hidden and b not in causal:
+            looks[a, b] |= MEASURES
+    return looks
 
 
-def _with(graph: Graph, nodes: Iterable[Name], arrows: Iterable[Edge]) -> Graph:
-    return Graph(
-        [*graph.nodes, *nodes], [*graph.directed_edges, *arrows], graph.undirected_edges
-    )
-
-
-def _as_drawn(by_pair: Mapping[Any, Any], drawn: Iterable[Edge]) -> dict[Edge, Any]:
+def _as_drawn(by_pair: Mapping[Edge, T], drawn: Iterable[Edge]) -> dict[Edge, T]:
     """The values of those pairs that are drawn, whichever end each was given by."""
-    unordered = {frozenset(pair): value for pair, value in by_pair.items()}
-    return {edge: unordered[frozenset(edge)] for edge in drawn if frozenset(edge) in unordered}
+    both_ways = {(b, a): value for (a, b), value in by_pair.items()} | dict(by_pair)
+    return {edge: both_ways[edge] for edge in drawn if edge in both_ways}
 
 
 def _wrapped(text: str, width: int) -> str:
     """Lines of about this width. A word is cut only if it is very long."""
     longest = max(map(len, text.split()), default=0)
-    return textwrap.fill(text, max(width, longest if longest <= 24 else 0))
+    return textwrap.fill(text, max(width, min(longest, 24)))
 
 
 def _size(text: str, is_round: bool) -> np.ndarray:
@@ -234,23 +183,34 @@ def _size(text: str, is_round: bool) -> np.ndarray:
     return np.full(2, size.max()) if len(text) <= CIRCLE else 1.42 * size
 
 
+def _near_side(column: Name, latent: Name, at: Positions, sizes: Sizes) -> np.ndarray:
+    """Where to aim: an arrow to a wide column's centre would cross its neighbours."""
+    reach = np.array([sizes[column][0] / 2 - 0.12, 0])
+    return at[latent].clip(at[column] - reach, at[column] + reach)
+
+
 def _axes_around(
     points: list[np.ndarray], ax: Axes | None, title: str | None
 ) -> tuple[Axes, float]:
     """Axes that hold these points, and how much the labels must shrink to fit them."""
-    everything = np.vstack(points or [np.array([(-1, -0.15), (1, 0.15)])])
-    low = everything.min(axis=0) - 0.05
-    high = everything.max(axis=0) + 0.05
-    need = high - low
+    everything = np.vstack(points or [(0, 0)])
+    need = np.ptp(everything, axis=0) + 0.1
     if ax is None:
         have = np.maximum(need, (0.09 * len(title or ""), 0))
         ax = new_figure(have[0] + 0.1, have[1] + (0.4 if title else 0.1)).subplots()
     else:
-        have = 1.15 * np.array(ax.bbox.size) / ax.figure.dpi
-    slack = np.maximum(have / 1.5 - need, 0) / 2  # a small graph is not stretched far
-    ax.set(xlim=(low[0] - slack[0], high[0] + slack[0]))
-    ax.set(ylim=(low[1] - slack[1], high[1] + slack[1]))
+        have = 1.15 * ax.bbox.size / ax.figure.dpi
+    span = np.maximum(need, have / 1.5)  # a small graph is not stretched far
+    low = everything.min(axis=0) - 0.05 - (span - need) / 2
+    high = low + span
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     ax.set_axis_off()
     if title:
         ax.set_title(title)
-    return ax, float(np.clip(1.2 * (have / need).min(), 0.8, 1))
+    return ax, np.clip(1.2 * (have / need).min(), 0.8, 1)
+
+
+def _add_text(ax: Axes, at: np.ndarray, text: str, box: Look, size: float) -> Text:
+    ink = "white" if box["fc"] == SHADED["fc"] else COLOURS.black
+    look: Look = {"bbox": box, "size": size, "color": ink, "family": families(text)}
+    return ax.text(at[0], at[1], plain(text), ha="center", va="center", **look)

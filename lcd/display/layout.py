@@ -1,40 +1,51 @@
 """Where to put a graph's nodes, in inches, so that no two boxes touch."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from itertools import product
 
+import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lcd.display.untangle import GAP, untangle
-from lcd.graphs import Graph, consistent_extension
-from lcd.graphs.equivalence import topological_order
-from lcd.names import Name
+from lcd.graphs import Graph
+from lcd.names import N, Name
 
 Positions = dict[Name, np.ndarray]  # the centre of each node's box
 Sizes = Mapping[Name, np.ndarray]  # its width and height
 Clusters = Mapping[Name, Sequence[Name]]
 
+LAYERING = (2, 0, 0)  # for each sweep, the pull of a node to its own layer
 TALLEST = 14  # layers on a page
-WIDE_BOX = 0.65  # a wider one fits in no ring
+MOST_SPOTS = 30  # of the grid, at which a node's crossings are counted
+EDGE = 1.1  # the best length of an edge, in cells
+UPHILL = 50  # the cost of an arrow that does not point down, in squared cells of stress
+CROSSING = 4  # and of two edges that cross, or an edge through a box
+DIAGONALS = np.array([[-3 - 2j, 3 + 2j], [-3 + 2j, 3 - 2j]]) / 8  # of a box, in cells
+RING_COLUMNS = 30  # more fit in no ring
+RING_WIDTH = 0.65  # and neither does a wider box
 
 
-def place(graph: Graph, causal: Collection[Name], sizes: Sizes) -> Positions:
-    """Around the ``causal`` nodes if each other node is the child of one, or else in layers."""
+def place(graph: Graph, causal: Collection[Name], sizes: Sizes, gap: ArrayLike) -> Positions:
+    """Around the ``causal`` nodes if each other node is the child of one, or else on a grid."""
+    joined = graph.to_networkx().to_undirected()
     clusters = {}
-    for node in _tour(graph, [v for v in graph.nodes if v in causal]):
-        clusters[node] = [x for x in graph.children(node) if x not in causal]
-    columns = [v for v in graph.nodes if v not in causal]
-    is_pure = all(len(graph.adjacents(x)) == 1 for x in columns)
-    if not is_pure or not sum(map(len, clusters.values())) == len(columns) > 5:
-        return _layered(graph, sizes)
-    if len(columns) <= 30 and max(width for width, _ in sizes.values()) < WIDE_BOX:
+    unplaced = set(graph.nodes).difference(causal)
+    # In this order, nodes that are joined tend to be next to each other.
+    for node in nx.dfs_preorder_nodes(nx.restricted_view(joined, unplaced, [])):
+        clusters[node] = [x for x in graph.children(node) if x in unplaced]
+        unplaced.difference_update(clusters[node])
+    n_columns = len(sizes) - len(clusters)
+    largest = np.max(list(sizes.values()), axis=0)
+    if unplaced or n_columns <= 5:
+        cell = np.maximum(largest + gap, 0.6 * largest[0])  # a flat one makes flat arrows
+        return dict(zip(graph.nodes, _folded(_on_grid(graph)) * cell, strict=True))
+    if len(clusters) > 2 and n_columns <= RING_COLUMNS and largest[0] < RING_WIDTH:
         return _ring(clusters)
     return _two_sides(clusters, sizes)
 
 
-def stretched(given: Mapping[Any, Sequence[float]], sizes: Sizes) -> Positions:
+def stretched(given: Mapping[N, ArrayLike], sizes: Mapping[N, np.ndarray]) -> Positions:
     """The user's points, stretched just enough that every two nodes have room between them."""
     points = np.array([given[node] for node in sizes], dtype=float)
     half = np.array(list(sizes.values())) / 2
@@ -45,109 +56,83 @@ def stretched(given: Mapping[Any, Sequence[float]], sizes: Sizes) -> Positions:
     return dict(zip(sizes, points * max(least, min(1, to_fit_a_page)), strict=True))
 
 
-def _layered(graph: Graph, sizes: Sizes) -> Positions:
-    """Causes above their effects, each node near the nodes that it is joined to."""
-    around = {node: graph.adjacents(node) for node in graph.nodes}
-    depth = _depths(graph, around)
-    layers = [
-        [v for v in graph.nodes if depth[v] == level] for level in sorted({*depth.values()})
-    ]
-    x: dict[Name, float] = {}
-    for layer in layers:
-        x |= _spread(dict.fromkeys(layer, 0.0), sizes)
-    for layer in (layers + layers[::-1]) * 6:  # down and up, each node towards its neighbours
-        pull = {v: float(np.mean([x[u] for u in around[v]] or [0])) for v in layer}
-        layer.sort(key=pull.__getitem__)
-        x |= _spread({v: pull[v] for v in layer}, sizes)
-    size = np.array([sizes[v] for v in graph.nodes])
-    step = size[:, 1].max() + 0.45 + 0.005 * min(len(size), 50)
-    y = {v: -step * level for level, layer in enumerate(layers) for v in layer}
-    at = untangle(graph, np.array([(x[v], y[v]) for v in graph.nodes]), size, step)
-    return dict(zip(graph.nodes, _folded(at, size, step), strict=True))
+def _on_grid(graph: Graph) -> np.ndarray:
+    """Each node's (x, y) in cells. Each in turn takes the free spot that suits it best."""
+    n = len(graph.nodes)
+    digraph = graph.to_networkx()
+    steps = nx.floyd_warshall_numpy(digraph.to_undirected())  # of the shortest paths
+    steps = np.nan_to_num(steps, posinf=math.sqrt(n))
+    arcs = nx.to_numpy_array(digraph)
+    rise = arcs.T - arcs  # [i, j] is 1 if j is a parent of i, and -1 if it is a child
+    edges = np.argwhere(np.triu(steps == 1))
+    causes_first = [*map(graph.nodes.index, nx.dfs_postorder_nodes(digraph))][::-1]
+    depth = np.zeros(n)
+    for i in causes_first:
+        depth[i] = 1 + (depth * arcs[:, i]).max()
+    causes_first.sort(key=depth.item)
+
+    reach = math.isqrt(n) + 2
+    x, y = np.mgrid[-reach : reach + 1, -1 : max(depth.max(), reach) + 3]
+    spots = (x / 2 - 1j * y).ravel()  # a point is the complex number x + iy
+    at = np.full(n, np.nan, complex)  # NaN until placed
+    for layering, i in product(LAYERING, causes_first):
+        at[i] = np.nan
+        towards = at - spots[:, None]  # (spots, nodes)
+        # Kamada and Kawai's stress: distances should match the steps, the short ones most.
+        stress = (abs(towards) - EDGE * steps[i]) ** 2 / steps[i].clip(1) ** 3
+        is_uphill = rise[i] * towards.imag < abs(rise[i])
+        cost = np.nansum(stress + UPHILL * is_uphill, axis=1)
+        cost += layering * (spots.imag + depth[i]) ** 2 + 0.05 * abs(spots.real)
+        cost[(abs(towards) < 1).any(axis=1)] = np.inf
+        best = cost.round(6).argsort(stable=True)[:MOST_SPOTS]
+        here = spots[best, None, None]
+        # An edge through a box crosses one of the box's diagonals.
+        lines = np.vstack([at[edges], *(at[:, None] + ends for ends in DIAGONALS)])
+        crossings = _crossings(here, at[steps[i] == 1, None], lines)
+        crossings += _crossings(here + DIAGONALS[:, :1], here + DIAGONALS[:, 1:], at[edges])
+        at[i] = spots[best[(cost[best] + CROSSING * crossings).round(6).argmin()]]
+    return np.column_stack([at.real, at.imag])
 
 
-def _depths(graph: Graph, around: Clusters) -> dict[Name, int]:
-    """Each node's layer: below its causes, and in no layer that is full."""
-    try:
-        order = topological_order(consistent_extension(graph))
-    except ValueError:  # noisy tests can leave a graph that no DAG fits
-        order = graph.nodes
-    widest = max(4, round(math.sqrt(len(order)) * 0.9))
-    depth: dict[Name, int] = {}
-
-    def is_full(level: int) -> bool:
-        return Counter(depth.values())[level] >= widest
-
-    for node in sorted(order, key=lambda v: not around[v]):  # nodes with no edge come last
-        below_causes = [depth[other] + 1 for other in around[node] if other in depth]
-        level = max(below_causes if around[node] else depth.values(), default=0)
-        while is_full(level):
-            level += 1
-        depth[node] = level
-    for node in reversed(order):  # a first cause sinks to just above its first effect
-        level = min((depth[other] for other in around[node]), default=0) - 1
-        if level > depth[node] and not is_full(level):
-            depth[node] = level
-    return depth
-
-
-def _spread(wanted: Mapping[Name, float], sizes: Sizes) -> dict[Name, float]:
-    """The places in a layer nearest to those wanted that keep the order and leave gaps."""
-    from scipy.optimize import isotonic_regression
-
-    widths = np.array([sizes[node][0] + GAP for node in wanted])
-    packed = np.cumsum(widths) - widths / 2
-    shifts = isotonic_regression(list(wanted.values()) - packed).x
-    return dict(zip(wanted, packed + shifts, strict=True))
-
-
-def _folded(at: np.ndarray, size: np.ndarray, step: float) -> np.ndarray:
+def _folded(at: np.ndarray) -> np.ndarray:
     """A drawing that is long and thin, wound down and up again like a snake."""
-    depth = np.round(-at[:, 1] / step).astype(int)
-    width = np.ptp(at[:, 0]) + size[:, 0].max() + 0.5
-    n_folds = int(math.sqrt(depth.max() * step / width))
-    if depth.max() < TALLEST or n_folds < 2:
+    x, y = at.T
+    width = np.ptp(x) + 1
+    if np.ptp(y) < 6 * width:
         return at
-    last = depth.max() // n_folds
-    fold, level = np.divmod(depth, last + 1)
-    level = np.where(fold % 2, last - level, level)
-    return np.column_stack([at[:, 0] + fold * width, -step * level])
+    fold, depth = np.divmod(y.max() - y, TALLEST)
+    return np.column_stack([x + fold * width, np.where(fold % 2, depth + 1 - TALLEST, -depth)])
 
 
-def _tour(graph: Graph, nodes: list[Name]) -> list[Name]:
-    """An order in which joined nodes tend to be next to each other."""
-    order = nodes[:1]
-    while left := [v for v in nodes if v not in order]:
-        joined = [v for v in left if graph.adjacent(order[-1], v)]
-        order.append((joined or left)[0])
-    return order
+def _crossings(a: np.ndarray, b: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """For each spot, how often its segments from a to b cross these (start, end) lines."""
+    c, d = lines.T
+    return (_splits(a, b, c, d) & _splits(c, d, a, b)).sum(axis=(1, 2))
+
+
+def _splits(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
+    """Whether c and d lie on opposite sides of the line through a and b."""
+    turn = np.conj(b - a)  # lays that line along the real axis
+    return (turn * (c - a)).imag * (turn * (d - a)).imag < 0
 
 
 def _ring(clusters: Clusters) -> Positions:
-    """The latents on an ellipse, and their columns on a wider one."""
-    slots = [(len(columns) or 3) + 1 for columns in clusters.values()]
-    slot = 2 * math.pi / max(sum(slots), 6)  # as an angle
-    outer = max(1.75, sum(slots) * 0.45 / (2 * math.pi))
-    inner = outer - 0.95
-    if len(clusters) == 1:
-        inner = 0
-        outer -= 0.6
-    # One latent has its columns below it, two stand side by side, and more start at the top.
-    first = {1: -math.pi / 2, 2: math.pi}.get(len(clusters), math.pi / 2)
-    angle = first + slot * slots[0] / 2
+    """The latents on an ellipse, from the top, and their columns on a wider one."""
+    slots = np.array([(len(columns) or 3) + 1 for columns in clusters.values()])
+    slot = 2 * math.pi / slots.sum()  # as an angle
+    middles = slot * (slots.cumsum() - slots / 2 - slots[0] / 2)
+    radius = max(1.75, 0.45 / slot)
     at = {}
-    for (latent, columns), share in zip(clusters.items(), slots, strict=True):
-        middle = angle - slot * share / 2
-        at[latent] = _on_ellipse(inner, middle)
+    for (latent, columns), middle in zip(clusters.items(), middles, strict=True):
+        at[latent] = _on_ellipse(radius - 0.95, middle)
         for i, column in enumerate(columns):
-            turn = min(slot, 0.5 / outer) * (i - (len(columns) - 1) / 2)
-            at[column] = _on_ellipse(outer, middle - turn)
-        angle -= slot * share
+            turn = 0.45 / radius * (i - (len(columns) - 1) / 2)
+            at[column] = _on_ellipse(radius, middle + turn)
     return at
 
 
 def _on_ellipse(radius: float, angle: float) -> np.ndarray:
-    return radius * np.array([1.25 * math.cos(angle), math.sin(angle)])
+    return radius * np.array([1.25 * math.sin(angle), math.cos(angle)])
 
 
 def _two_sides(clusters: Clusters, sizes: Sizes) -> Positions:
@@ -155,7 +140,7 @@ def _two_sides(clusters: Clusters, sizes: Sizes) -> Positions:
     latents = list(clusters)
     half = (len(latents) + 1) // 2
     widest = max(sizes[latent][0] for latent in latents)
-    reach = 0.7 + 0.07 * len(latents) + widest / 2
+    reach = 0.7 + 0.1 * len(latents) + widest / 2
     at = {}
     for side, own in ((-1, latents[:half]), (1, latents[half:][::-1])):
         y = 0.0
@@ -165,7 +150,7 @@ def _two_sides(clusters: Clusters, sizes: Sizes) -> Positions:
             for column in clusters[latent]:
                 heights[column] = y - sizes[column][1] / 2
                 y -= sizes[column][1] + 0.07
-            y = min(y, top - sizes[latent][1] - (0 if clusters[latent] else 0.6))
+            y = min(y, top - sizes[latent][1] - 0.5)
             heights[latent] = (top + y) / 2
             y -= 0.2
         for node, height in heights.items():

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple, cast
 
 import matplotlib.pyplot as plt
 from cycler import cycler
-from IPython import get_ipython
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.text import Text
 
 from lcd.display.text import plain, with_fonts
 
@@ -59,11 +58,6 @@ def use_style() -> None:
     """Give every later matplotlib figure the book's style."""
     plt.switch_backend(plt.get_backend())  # a notebook's backend resets the style as it loads
     plt.rcParams.update(STYLE)
-    shell = get_ipython()
-    if shell:
-        shell.display_formatter.formatters["image/png"].for_type(
-            Figure, lambda figure: _render(figure, figure.dpi, tight=True)
-        )
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -112,22 +106,12 @@ def add_legend(figure: Figure, keys: Sequence[Any], title: str = "", across: int
         )
 
 
-def png(figure: Figure, *, tight: bool = False) -> bytes:
+def png(figure: Figure) -> bytes:
     """Render a figure and close it."""
-    picture = _render(figure, 100, tight)
     plt.close(figure)
-    return picture
-
-
-def _render(figure: Figure, dpi: float, tight: bool) -> bytes:
-    """A PNG that records its smallest text in pixels, so a page knows how far it may shrink."""
-    texts = [x for x in figure.findobj(Text) if x.get_visible() and x.get_text().strip()]
-    points = min((float(text.get_fontsize()) for text in texts), default=STYLE["font.size"])
+    figure.set_dpi(100)
     buffer = io.BytesIO()
-    note = {"Smallest text": f"{points * dpi / 72:.2f}"}
-    with_fonts(figure).savefig(
-        buffer, format="png", dpi=dpi, bbox_inches="tight" if tight else None, metadata=note
-    )
+    FigureCanvasAgg(with_fonts(figure)).print_png(buffer)  # savefig would draw it twice
     return buffer.getvalue()
 
 

@@ -1,11 +1,8 @@
-import io
 import re
 
 import matplotlib.pyplot as plt
-from PIL import Image
 
 from lcd.display import claim, explore
-from lcd.display.style import png
 
 
 def test_a_false_claim_quotes_itself_and_carries_on(capsys):
@@ -19,10 +16,6 @@ def titled(size, unused=0):
     figure = plt.figure(figsize=(2, 1))
     figure.suptitle("title", size=size)
     return figure
-
-
-def test_a_picture_records_its_smallest_text():
-    assert float(Image.open(io.BytesIO(png(titled(7.2)))).info["Smallest text"]) == 10
 
 
 def test_an_explorer_opens_on_a_chosen_frame_and_prints_those_named():

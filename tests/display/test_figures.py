@@ -7,12 +7,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.patches import ConnectionStyle
+from matplotlib.path import Path
 
 import lcd
 from lcd.display import draw_graph, draw_tensor, explore
 from lcd.display.results import pictures
 from lcd.experiments.latent_models import latent_model, random_dag
-from lcd.experiments.networks import coma
+from lcd.experiments.networks import asia, coma
 from lcd.graphs import Graph
 
 LONG = [f"How often do you worry about item {i}?" for i in range(60)]
@@ -84,6 +85,16 @@ def test_edge_labels_do_not_collide():
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+def test_a_small_graph_has_its_causes_on_top_and_no_crossing():
+    graph = asia().graph
+    ax = draw_graph(graph)
+    at = {text.get_text(): text.get_position() for text in ax.texts}
+    assert all(at[cause][1] > at[effect][1] for cause, effect in graph.directed_edges)
+    for first, second in combinations(graph.directed_edges, 2):
+        lines = [Path([at[a], at[b]]) for a, b in (first, second)]
+        assert set(first) & set(second) or not lines[0].intersects_path(lines[1], filled=False)
+
+
 def test_a_long_chain_is_folded():
     ax = draw_graph(Graph([], [(f"X{i}", f"X{i + 1}") for i in range(99)]))
     assert max(ax.figure.get_size_inches()) < 14
@@ -109,8 +120,9 @@ def test_an_arrow_runs_from_one_box_to_the_other_and_enters_neither():
     ax = draw_graph(Graph(at, edges), positions=at, latents=["d"])
     ax.figure.canvas.draw()
     assert sum(arrow.get_connectionstyle().rad != 0 for arrow in ax.patches) == 1
+    centres = {text.get_bbox_patch(): text.get_position() for text in ax.texts}
     for arrow in ax.patches:
-        a, b = ax.transData.transform([end.get_position() for end in arrow.ends])
+        a, b = ax.transData.transform([centres[arrow.patchA], centres[arrow.patchB]])
         ends = {"patchA": arrow.patchA, "patchB": arrow.patchB, "shrinkA": 2, "shrinkB": 2}
         ours = arrow.get_connectionstyle()
         theirs = ConnectionStyle.Arc3(ours.rad)(a, b, **ends)

@@ -107,8 +107,9 @@ def test_the_answer_has_each_edge_with_its_sign_and_the_diagram_agrees(read):
 
 def test_an_assumed_edge_is_drawn_apart_from_a_found_one():
     figure = chain().plot()
+    names = {text.get_bbox_patch(): text.get_text() for text in figure.axes[0].texts}
     colours = {
-        tuple(end.get_text() for end in arrow.ends): arrow.get_edgecolor()
+        (names[arrow.patchA], names[arrow.patchB]): arrow.get_edgecolor()
         for arrow in figure.axes[0].patches
     }
     assert colours["L1", "L2"] == to_rgba(COLOURS.purple) != colours["L2", "L3"]

@@ -70,5 +70,5 @@ def html(result: Result) -> str:
     # These two classes keep MathJax from typesetting a name with dollar signs in it.
     summary = f'<pre class="tex2jax_ignore mathjax_ignore">{escape(repr(result))}</pre>'
     with plt.ioff():
-        images = [image_tag(png(figure, tight=True), alt) for alt, figure in pictures(result)]
+        images = [image_tag(png(figure), alt) for alt, figure in pictures(result)]
     return "".join(images if isinstance(result, Graph) else [summary, *images])
