@@ -92,8 +92,10 @@ def test_a_code_for_no_answer_is_named(codes, share):
 def test_a_split_ballot_leaves_edges_unknown_until_the_scales_are_given():
     truth = trait_model("chain", children=6, seed=1)
     data = truth.sample(4000).mask(np.add.outer(range(4000), range(18)) % 2 == 1)
-    with pytest.warns(DataWarning, match="81 pairs of columns share no rows"):
-        found, told = discover_latents(data), discover_latents(data, clusters=truth.clusters)
+    with pytest.warns(DataWarning, match="81 pairs of columns share no rows.*give them as"):
+        found = discover_latents(data)
+    with pytest.warns(DataWarning, match="share no rows.*so an edge may be unknown.$"):
+        told = discover_latents(data, clusters=truth.clusters)
     scales = list(map(set, truth.clusters.values()))
     assert all(any(set(xs) <= scale for scale in scales) for xs in found.clusters.values())
     form = {v: int(columns[0][1:]) % 2 for v, columns in found.clusters.items()}

@@ -13,14 +13,14 @@ from lcd.names import Name
 from lcd.network import Fit
 from lcd.progress import track
 
-#: Each latent's fits, with more and more states. It goes by the set of its columns.
-ClassFits = dict[Name, list[Fit]]
+Cluster = frozenset[Name]  # until it has a name, a latent goes by the set of its columns
+ClassFits = dict[Cluster, list[Fit]]  # each latent's fits, with more and more states
 
 
 def fit_clusters(pairs: Pairs, labels: np.ndarray, progress: bool | None) -> ClassFits:
     """Latent class models of each cluster alone."""
     table = pairs.table
-    fits: ClassFits = {}
+    fits = {}
     for a in track(range(labels.max() + 1), "States", None, progress):
         cluster = frozenset(table.names[j] for j in np.flatnonzero(labels == a))
         fits[cluster] = classes.fits_by_states(table.select(cluster), cluster)
@@ -29,17 +29,18 @@ def fit_clusters(pairs: Pairs, labels: np.ndarray, progress: bool | None) -> Cla
 
 def labels_of(fits: ClassFits, names: Sequence[Name]) -> np.ndarray:
     """Each column's cluster."""
-    owner = {name: a for a, latent in enumerate(fits) for name in columns_of(fits, latent)}
+    owner = {name: a for a, cluster in enumerate(fits) for name in cluster}
     return np.array([owner[name] for name in names])
-
-
-def columns_of(fits: ClassFits, latent: Name) -> set[Name]:
-    return set(fits[latent][-1].network.parents) - {latent}
 
 
 def richest(fits: ClassFits) -> dict[Name, Network]:
     """Each latent's network, with the number of states that BIC prefers."""
-    return {latent: own[-1].network for latent, own in fits.items()}
+    return {cluster: own[-1].network for cluster, own in fits.items()}
+
+
+def ties(pairs: Pairs, fits: ClassFits) -> np.ndarray:
+    """How close each two latents are, with less than nothing for a latent and itself."""
+    return classes.ties(pairs.table, richest(fits)) - np.eye(len(fits))
 
 
 def excess(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:
@@ -51,56 +52,54 @@ def merged(pairs: Pairs, fits: ClassFits, pure: bool) -> ClassFits:
     """Merge the two closest latents, for as long as one serves both better by BIC.
 
     A latent of many states looks like several when its columns tell different states apart.
-    It must also win without the column that fits worst, which may have both for parents,
-    and against any impurities that are allowed.
+    It must also win against any impurities that are allowed.
     """
-    if len(fits) == 1:
-        return fits
     table = pairs.table
-    alone = richest(fits)
-    ties = classes.ties(table, alone) - np.eye(len(alone))
-    a, b = (list(alone)[i] for i in np.unravel_index(ties.argmax(), ties.shape))
-    both = frozenset(columns_of(fits, a) | columns_of(fits, b))
-    if len({pairs.forms[table.index(name)] for name in both}) > 1:
-        return fits
-
-    misfit = excess(pairs, classes.residuals(pairs, alone)).sum(axis=1)
-    worst = max(both, key=lambda name: misfit[table.index(name)])
-    for columns in (both - {worst}, both):
-        trial = table.select(columns)
-        as_one = classes.fits_by_states(trial, both)
-        as_two = classes.first_tree(trial, {a: alone[a], b: alone[b]})
-        if as_one[-1].bic(pairs.n) >= as_two.bic(pairs.n):
-            return fits
-    if not pure:
-        one = {both: as_one[-1].network.sizes[both]}
-        two = {frozenset(columns_of(fits, v)): alone[v].sizes[v] for v in (a, b)}
-        if best_with_impurities(trial, [one, two], 0) == 1:
-            return fits
-
-    # The first of the two keeps its place, so clusters stay in the order of their columns.
-    fewer: ClassFits = {}
-    for latent, own in fits.items():
-        fewer |= {both: as_one} if latent in (a, b) else {latent: own}
-    return merged(pairs, fewer, pure)
+    while len(fits) > 1:
+        a, b = (list(fits)[i] for i in divmod(ties(pairs, fits).argmax(), len(fits)))
+        two = {a: fits[a], b: fits[b]}
+        one = _as_one(pairs, fits, two)
+        if one is None:
+            break
+        if not pure:
+            rivals = [_n_states({a | b: one}), _n_states(two)]
+            if best_with_impurities(table.select(a | b), rivals, 0) == 1:
+                break
+        fewer = {v: own for v, own in fits.items() if v not in two} | {a | b: one}
+        fits = {v: fewer[v] for v in sorted(fewer, key=lambda v: min(map(table.index, v)))}
+    return fits
 
 
-def one_is_better(pairs: Pairs, fits: ClassFits, alone: dict[Name, Network]) -> bool:
+def one_is_better(pairs: Pairs, fits: ClassFits) -> bool:
     """Whether one latent serves all the columns better, though no two gain by merging.
 
     One that passes for k clusters has about k states. With more, it is only standing in for
-    the joint states of several. As in a merger, it must also win without the worst column.
+    the joint states of several.
     """
-    if not 2 < len(fits) <= MOST_STATES_FOUND or pairs.forms.any():
+    if not 2 < len(fits) <= MOST_STATES_FOUND:
         return False
-    misfit = excess(pairs, classes.residuals(pairs, alone)).sum(axis=1)
-    worst = pairs.table.names[misfit.argmax()]
-    latent = frozenset(pairs.table.names)
-    for columns in (latent, latent - {worst}):
-        trial = pairs.table.select(columns)
-        as_one = classes.fits_by_states(trial, latent)[-1]
-        if as_one.network.sizes[latent] > len(fits) + 1:
-            return False
-        if as_one.bic(pairs.n) >= classes.first_tree(trial, alone).bic(pairs.n):
-            return False
-    return True
+    one = _as_one(pairs, fits, fits)
+    return one is not None and len(one) <= len(fits)  # the first fit has two states
+
+
+def _as_one(pairs: Pairs, fits: ClassFits, some: ClassFits) -> list[Fit] | None:
+    """The fits of one latent in place of ``some`` of these, if BIC prefers it.
+
+    It must also win without the column that fits worst, which may have two of them for parents.
+    """
+    table = pairs.table
+    columns = frozenset().union(*some)
+    if len({pairs.forms[table.index(name)] for name in columns}) > 1:
+        return None  # no row could refute it
+    misfit = excess(pairs, classes.residuals(pairs, richest(fits))).sum(axis=1)
+    worst = max(columns, key=lambda name: misfit[table.index(name)])
+    for kept in (columns - {worst}, columns):
+        trial = table.select(kept)
+        one = classes.fits_by_states(trial, columns)
+        if one[-1].bic(pairs.n) >= classes.first_tree(trial, richest(some)).bic(pairs.n):
+            return None
+    return one
+
+
+def _n_states(fits: ClassFits) -> dict[Cluster, int]:
+    return {cluster: own[-1].network.sizes[cluster] for cluster, own in fits.items()}

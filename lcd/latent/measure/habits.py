@@ -15,21 +15,29 @@ from lcd.latent.pairs import Pairs
 from lcd.names import listing, ordered
 
 
-def warn_of_habits(pairs: Pairs) -> None:
+def warn_of_sticky_labels(pairs: Pairs) -> None:
     if codes := ordered(_sticky(pairs)):
         warn(
             f'A label looks like a code for no answer, such as "not sure": {listing(codes)}. '
             "The people who give it can pass for a latent, and join every scale to the others. "
             f"If it is one, declare it as missing: missing={list(codes)!r}."
         )
+
+
+def warn_of_no_overlap(pairs: Pairs, clusters_given: bool) -> None:
     apart = np.argwhere(np.triu(pairs.together == 0))
     if len(apart):
         first, second = (pairs.table.names[j] for j in apart[0])
         number = f"{len(apart):,} pairs of columns" if len(apart) > 1 else "Two columns"
+        risk = (
+            "an edge may be unknown"
+            if clusters_given
+            else "a scale may be split and an edge unknown. If you know the scales, give "
+            "them as clusters"
+        )
         warn(
             f"{number} share no rows, such as {first!r} and {second!r}. "
-            "The data cannot say if those go together, so a scale may be split and an edge "
-            "unknown. If you know the scales, give them as clusters."
+            f"The data cannot say if those go together, so {risk}."
         )
 
 

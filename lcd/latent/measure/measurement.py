@@ -9,17 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from lcd.data import Table
 from lcd.graphs import Network
 from lcd.latent.classes import fitting as classes
-from lcd.latent.constants import FEWEST_CHILDREN
 from lcd.latent.criteria import dispersion, price_of_parameter
 from lcd.latent.measure import as_classes, as_traits
 from lcd.latent.measure.levels import find_levels
-from lcd.latent.measure.links import bic_of_links
+from lcd.latent.measure.links import linked_columns
 from lcd.latent.measure.partition import Associations
 from lcd.latent.ordinal import Ordinal
-from lcd.latent.pairs import Pairs
 from lcd.names import Name
 from lcd.network import Fit
 
@@ -32,7 +29,6 @@ class Measurement(NamedTuple):
     labels: np.ndarray
     n_states: list[int]  # of the clusters that were tried as classes
     bic: dict[str, float]  # of each kind
-    price: float  # of a parameter in those, which is log n unless the classes misfit
     linked: list[Name]  # the columns that direct links explain better than either kind
     excess: np.ndarray  # each pair of columns' chi-square, less its mean under the model
     df: float
@@ -71,7 +67,9 @@ def measure(
 
     residuals = classes.residuals(pairs, as_classes.richest(fits))
     price = price_of_parameter(pairs.n, _dispersion(ordinal, residuals))
-    alone = {v: min(own, key=lambda fit: _bic(fit, price)).network for v, own in fits.items()}
+    alone: dict[Name, Network] = {
+        v: min(own, key=lambda fit: _bic(fit, price)).network for v, own in fits.items()
+    }
     traits = as_traits.free_traits(ordinal, labels)
     trees = {
         "classes": classes.first_tree(table, alone),
@@ -82,7 +80,7 @@ def measure(
 
     if kind == "classes":
         misfits = price > np.log(pairs.n)
-        if is_free and misfits and as_classes.one_is_better(pairs, fits, alone):
+        if is_free and misfits and as_classes.one_is_better(pairs, fits):
             return measure(ordinal, None, np.zeros_like(labels), progress)
         excess = as_classes.excess(pairs, residuals)
         df = pairs.df.sum() / 2
@@ -103,8 +101,7 @@ def measure(
         labels=labels,
         n_states=[network.sizes[v] for v, network in alone.items()],
         bic=bic,
-        price=price,
-        linked=_linked(pairs, fits, min(tree.bic(pairs.n) for tree in trees.values())),
+        linked=linked_columns(pairs, fits, min(tree.bic(pairs.n) for tree in trees.values())),
         excess=excess,
         df=df,
         trees={name: tree.network for name, tree in trees.items()},
@@ -114,41 +111,6 @@ def measure(
 
 def _bic(fit: Fit, price: float) -> float:
     return float(price * fit.n_parameters - 2 * fit.log_likelihood)
-
-
-def _linked(pairs: Pairs, fits: as_classes.ClassFits, bic: float) -> list[Name]:
-    """The columns that direct links explain better: all of them, or those of some clusters."""
-    table = pairs.table
-    if bic_of_links(pairs) < bic:
-        return list(table.names)
-    alone = as_classes.richest(fits)
-    ties = classes.ties(table, alone) - np.eye(len(alone))
-    latents = list(fits)
-    linked: set[Name] = set()
-    for latent, nearest in zip(latents, ties.argmax(axis=1), strict=True):
-        group = [latent]
-        # A link fits any two columns, so they are judged with the nearest cluster.
-        if len(as_classes.columns_of(fits, latent)) < FEWEST_CHILDREN:
-            group.append(latents[nearest])
-        if _is_linked(table, {v: fits[v] for v in group}):
-            linked |= as_classes.columns_of(fits, latent)
-    return [name for name in table.names if name in linked]
-
-
-def _is_linked(table: Table, fits: as_classes.ClassFits) -> bool:
-    """Whether direct links explain these clusters better than latents of either kind do.
-
-    They must lead by more than the two parameters a latent that they save on binary columns.
-    """
-    part = table.select(x for latent in fits for x in as_classes.columns_of(fits, latent))
-    if len(part.names) < FEWEST_CHILDREN:
-        return False
-    pairs = Pairs(part)
-    bic = bic_of_links(pairs) + 2 * len(fits) * np.log(pairs.n)
-    if np.isinf(bic) or bic >= classes.first_tree(part, as_classes.richest(fits)).bic(pairs.n):
-        return False
-    traits = as_traits.free_traits(Ordinal(pairs), as_classes.labels_of(fits, part.names))
-    return bic < as_traits.tree_of_traits(traits).bic(pairs.n)
 
 
 def _dispersion(ordinal: Ordinal, residuals: np.ndarray) -> float:

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from lcd.data import Table, TooFewRowsWarning, warn
-from lcd.latent.constants import FEWEST_CHILDREN, MAX_COLUMNS, MAX_TOTAL_CATEGORIES
+from lcd.latent.constants import FEWEST_CHILDREN, FEWEST_PURE, MAX_COLUMNS, MAX_TOTAL_CATEGORIES
 from lcd.latent.kind import Clusters
 from lcd.latent.measure.clusters import pure_clusters
-from lcd.latent.measure.habits import warn_of_habits
+from lcd.latent.measure.habits import warn_of_no_overlap, warn_of_sticky_labels
 from lcd.latent.measure.impure import first_parents
 from lcd.latent.measure.measurement import Measurement, measure
-from lcd.latent.measure.screen import Reason, Why
+from lcd.latent.measure.screen import Reason, Reasons, Why
 from lcd.latent.measure.straight_lining import attentive_rows
 from lcd.latent.orders import (
     disputed,
@@ -47,17 +47,12 @@ def find_scales(given: Table, settings: Settings, progress: bool | None) -> Scal
     table = informative(given)
     _check(table, settings)
     table = in_orders(table, learned_labels(table, observed))
-    told = settings.clusters and first_parents(settings.clusters)
-
-    def measured(rows: Table) -> tuple[Measurement | None, dict[Name, Reason]]:
-        return _measure(_items(rows, observed), told, settings, progress)
-
-    found, reasons = measured(table)
+    found, reasons = _measure(table, settings, progress)
     if found is not None and not settings.keep_straight_liners:
-        attentive = attentive_rows(table, found, lambda rows: measured(rows)[0])
+        attentive = attentive_rows(table, found, lambda rows: _measure(rows, settings)[0])
         if attentive is not table:
             table = informative(attentive)
-            found, reasons = measured(table)
+            found, reasons = _measure(table, settings, progress)
     for name, size in zip(given.names, given.sizes, strict=True):
         if name not in table.names:
             reasons[name] = Reason(Why.CONSTANT if size else Why.EMPTY)
@@ -67,6 +62,7 @@ def find_scales(given: Table, settings: Settings, progress: bool | None) -> Scal
         return Scales(table, {}, unassigned, asked or "classes", "there is no latent to judge")
 
     columns = found.ordinal.pairs.table.names
+    told = first_parents(settings.clusters or {})
     levels = []
     for labels in (found.labels, *found.other_levels):
         latents = told or latent_names(labels.max() + 1, given.names)
@@ -87,31 +83,38 @@ def find_scales(given: Table, settings: Settings, progress: bool | None) -> Scal
 
 
 def _measure(
-    table: Table, clusters: Clusters | None, settings: Settings, progress: bool | None
-) -> tuple[Measurement | None, dict[Name, Reason]]:
+    rows: Table, settings: Settings, progress: bool | None = False
+) -> tuple[Measurement | None, Reasons]:
     """The clusters and the kind, from the columns that are not observed nodes.
 
     Classes need no order. So a stated order that the data dispute is worth a word only if
     traits win once it is set free.
     """
-    if len(table.names) < (2 if clusters else FEWEST_CHILDREN):
+    table = _items(rows, settings.assumed.observed)
+    if len(table.names) < (FEWEST_PURE if settings.clusters else FEWEST_CHILDREN):
         return None, dict.fromkeys(table.names, Reason(Why.TOO_FEW))
-
-    def measured(pairs: Pairs) -> tuple[Measurement | None, dict[Name, Reason]]:
-        if clusters is None:
-            return pure_clusters(Ordinal(pairs), settings.n_latents, settings.pure, progress)
-        owner = {x: a for a, columns in enumerate(clusters.values()) for x in columns}
-        labels = np.array([owner[x] for x in table.names])
-        return measure(Ordinal(pairs), None, labels, progress), {}
-
     pairs = Pairs(table)
-    warn_of_habits(pairs)
+    warn_of_sticky_labels(pairs)
+    warn_of_no_overlap(pairs, bool(settings.clusters))
     if against := disputed(pairs):
-        found, reasons = measured(Pairs(replace(table, stated=table.stated - set(against))))
+        free = Pairs(replace(table, stated=table.stated - set(against)))
+        found, reasons = _measure_pairs(free, settings, progress)
         if found is None or (settings.asked_kind or found.kind) == "classes":
             return found, reasons
         warn_of_disputed({x: order for x, order in against.items() if x not in reasons})
-    return measured(pairs)
+    return _measure_pairs(pairs, settings, progress)
+
+
+def _measure_pairs(
+    pairs: Pairs, settings: Settings, progress: bool | None
+) -> tuple[Measurement | None, Reasons]:
+    ordinal = Ordinal(pairs)
+    if settings.clusters is None:
+        return pure_clusters(ordinal, settings.n_latents, settings.pure, progress)
+    clusters = first_parents(settings.clusters).values()
+    owner = {x: a for a, columns in enumerate(clusters) for x in columns}
+    labels = np.array([owner[x] for x in pairs.table.names])
+    return measure(ordinal, None, labels, progress), {}
 
 
 def _named(labels: np.ndarray, columns: Sequence[Name], latents: Sequence[Name]) -> Clusters:
@@ -168,7 +171,7 @@ def informative(table: Table) -> Table:
 
 def _check(table: Table, settings: Settings) -> None:
     n_latents = settings.n_latents
-    clusters = settings.clusters
+    clusters = settings.clusters or {}
     observed = settings.assumed.observed
     m = len(table.names)
     if m > MAX_COLUMNS or sum(table.sizes) > MAX_TOTAL_CATEGORIES:
@@ -177,15 +180,13 @@ def _check(table: Table, settings: Settings) -> None:
             f"discover_latents is limited to {MAX_COLUMNS} and {MAX_TOTAL_CATEGORIES:,}. "
             "Choose fewer columns, or merge categories."
         )
-    if constant := [x for x in observed if x not in table.names]:
-        raise ValueError(f"Column {listing(constant)} is constant. Take it out of observed.")
-    if clusters is not None:
-        constant = [c for cluster in clusters.values() for c in cluster if c not in table.names]
-        if constant:
+    roles = {"observed": observed, "clusters": list(chain(*clusters.values()))}
+    for argument, names in roles.items():
+        if constant := [x for x in names if x not in table.names]:
             raise ValueError(
-                f"Column {listing(constant)} is constant. Take it out of clusters."
+                f"Column {listing(constant)} is constant. Take it out of {argument}."
             )
-    elif n_latents is not None and FEWEST_CHILDREN * n_latents > m - len(observed):
+    if not clusters and n_latents and FEWEST_CHILDREN * n_latents > m - len(observed):
         raise ValueError(
             f"n_latents={n_latents} takes {FEWEST_CHILDREN * n_latents} columns that vary, "
             f"three for each, and the data have {m - len(observed)}. Lower n_latents, or "
