@@ -101,8 +101,13 @@ def effect(rng):
     Classifying first shrinks the effect by a share, so the effect is large and the questions
     are weak. Night staff are more stressed and take less leave, so a failure to adjust shrinks
     it too, and two mistakes cannot cancel.
+
+    The right method must not lose marks by luck. So there are enough rows that the marking's
+    0.04 is four standard errors in the worst case, which is the largest effect with the
+    strongest question left out.
     """
-    n, true = 40_000, float(rng.uniform(0.3, 0.7))
+    n = 120_000
+    true = float(rng.uniform(0.3, 0.7))
     city, nights = rng.integers(2, size=(2, n))
     stress = rng.random(n) < 0.1 + 0.35 * city + rng.uniform(0.35, 0.45) * nights
     # The questions differ in strength, and the odd one is moved towards the rest, so that the
@@ -113,7 +118,7 @@ def effect(rng):
     rows = pd.DataFrame(rng.random((n, 5)) < yes, columns=[f"Q{j}" for j in range(1, 6)])
     leave = rng.random(n) < 0.04 + true * stress + rng.uniform(0.2, 0.25) * (1 - nights)
     rows = rows.assign(city=city, nights=nights, leave=leave).astype(int)
-    reach = 0.02  # a right analysis gives 0.011 to 0.034, by whether it allows for misfit
+    reach = 0.014  # a right analysis gives 0.01 to 0.02, and the marking allows a factor of 2
     answer = {"effect": true, "interval": [true - reach, true + reach]}
     return {"rows": rows}, answer | {"differing": f"Q{odd + 1}"}
 
