@@ -6,11 +6,10 @@ Each import waits until it is needed, so that ``import lcd`` is quick.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from types import ModuleType
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from lcd.result import FilePath, Outputs, ReportOptions, Result
+from lcd.result import FilePath, Result
 from lcd.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ __all__ = [
 ]
 
 
-class _Outputs(Outputs):
+class _Outputs:
     """Hands a result to ``lcd.display`` or ``lcd.storage``."""
 
     def figure(self, result: Result) -> Figure:
@@ -63,7 +62,7 @@ class _Outputs(Outputs):
 
         return html(result)
 
-    def report(self, result: Result, path: FilePath, options: ReportOptions) -> None:
+    def report(self, result: Result, path: FilePath, *options: Any) -> None:
         from lcd.display.report import write_report
 
         write_report(result, path, *options)
@@ -74,32 +73,14 @@ class _Outputs(Outputs):
         save(result, path)
 
 
-Outputs.installed = _Outputs()
-
-
-def _packages() -> Iterator[ModuleType]:
-    """The packages that hold the public names, each imported when it is reached."""
-    import lcd.graphs
-
-    yield lcd.graphs
-    import lcd.data
-
-    yield lcd.data
-    import lcd.scoring
-
-    yield lcd.scoring
-    import lcd.latent
-
-    yield lcd.latent
-    import lcd.storage
-
-    yield lcd.storage
+Result.outputs = _Outputs()
 
 
 def __getattr__(name: str) -> object:
     """Import a method when it is first asked for, so that the command can catch Ctrl-C."""
     if not name.startswith("_"):
-        for package in _packages():
+        for part in ("graphs", "data", "scoring", "latent", "storage"):
+            package = import_module(f"lcd.{part}")
             if name in __all__ and hasattr(package, name):
                 globals()[name] = getattr(package, name)
             if name in globals():  # where an imported package is too

@@ -2,81 +2,77 @@
 
 import functools
 import inspect
-import re
 import reprlib
-from collections.abc import Callable, Collection, Hashable, Mapping
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterable
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from lcd.data.labels import distinct_texts, spelling
-from lcd.data.warning import listening
+from lcd.data.codebook import CODEBOOK
+from lcd.data.warning import DataWarning, listening
 from lcd.names import Name
-from lcd.result import Record, Result
+from lcd.result import Record, Result, of_columns
 from lcd.version import __version__
 
-F = TypeVar("F", bound=Callable[..., Result])
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
 
 MOST_VALUES = 20  # a longer list is data, such as weights, and not a setting
-QUOTED = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")  # as repr writes a text
+NO_SETTINGS = ("sources", "progress", "n_jobs")
+BY_COLUMN = ("missing", "order")  # settings that may hold a column's labels
 
 
-def recorded(method: F) -> F:
+def recorded(method: Callable[P, R]) -> Callable[P, R]:
     """Give a method's result its record. The method's first argument is its table."""
 
     @functools.wraps(method)
-    def call(*args: Any, **options: Any) -> Result:
-        with listening() as warnings:
+    def call(*args: P.args, **options: P.kwargs) -> R:
+        with listening() as heard:
             result = method(*args, **options)
         bound = inspect.signature(method).bind(*args, **options)
         bound.apply_defaults()
-        arguments = dict(bound.arguments)
-        data = arguments.pop(next(iter(arguments)))
-        arguments.pop("progress", None)
-        arguments.pop("n_jobs", None)
-        tables = _frames_in([data, arguments.pop("sources", None)])
-        hide = _hider(tables, result.used_columns)
+        (_, data), *arguments = bound.arguments.items()
+        settings = {}
+        for name, value in arguments:
+            if name in BY_COLUMN:
+                value = of_columns(value, result.used_columns)
+            if name not in NO_SETTINGS:
+                settings[name] = _in_words(value)
+        attrs = getattr(data, "attrs", {})
+        asked = of_columns(attrs.get("questions", {}), getattr(data, "columns", ()))
+        has_codebook = any(map(attrs.get, CODEBOOK))
         record = Record(
             call=method.__name__,
             version=__version__,
-            settings={name: hide(_in_words(value)) for name, value in arguments.items()},
-            questions=_questions(data),
-            n_given=_n_people(data, arguments.get("counts")),
-            warnings=tuple(dict.fromkeys(map(hide, warnings))),
-            codebook=_codebook(data),
+            settings=settings,
+            questions={name: str(text) for name, text in asked.items() if text != name},
+            n_given=_n_people(data, bound.arguments.get("counts")),
+            warnings=kept_warnings(heard, result),
+            codebook={part: dict(attrs.get(part, {})) for part in CODEBOOK if has_codebook},
         )
         return result.with_record(record)
 
-    return cast(F, call)
+    return call
 
 
-def _questions(data: object) -> dict[Name, str]:
-    if not isinstance(data, pd.DataFrame):
-        return {}
-    asked = data.attrs.get("questions", {})
-    return {x: str(asked[x]) for x in data.columns if asked.get(x, x) != x}
-
-
-def _codebook(data: object) -> dict[str, Mapping[Hashable, Any]]:
-    if not isinstance(data, pd.DataFrame):
-        return {}
-    if not (data.attrs.get("labels") or data.attrs.get("missing_ranges")):
-        return {}
-    parts = ("labels", "missing", "missing_ranges")
-    return {part: dict(data.attrs.get(part, {})) for part in parts}
+def kept_warnings(heard: Iterable[DataWarning], result: Result) -> tuple[str, ...]:
+    """The warnings' texts, less those that quote only columns left out of the result."""
+    used = set(result.used_columns)
+    kept = [str(one) for one in heard if not one.quotes or used.intersection(one.quotes)]
+    return tuple(dict.fromkeys(kept))
 
 
 def _n_people(data: object, counts: Name | None) -> int | None:
-    if isinstance(data, pd.DataFrame):
-        return int(pd.to_numeric(data[counts]).sum()) if counts in data else len(data)
-    if isinstance(data, np.ndarray) and counts is None:
+    if isinstance(data, pd.DataFrame) and counts in data:
+        return int(pd.to_numeric(data[counts]).sum())
+    if isinstance(data, pd.DataFrame | np.ndarray) and counts is None:
         return len(data)
     return getattr(data, "n_rows", None)
 
 
 def _in_words(value: object) -> str:
-    if isinstance(value, pd.Series | np.ndarray | list) and len(value) > MOST_VALUES:
+    if isinstance(value, pd.Series | pd.Index | np.ndarray | list) and len(value) > MOST_VALUES:
         return f"{len(value):,} values"
     if callable(value):
         return f"the function {getattr(value, '__name__', type(value).__name__)}"
@@ -84,35 +80,3 @@ def _in_words(value: object) -> str:
     words.maxlist = words.maxtuple = words.maxdict = words.maxset = 200
     words.maxstring = words.maxother = 2_000
     return words.repr(value).replace("Ellipsis", "...")
-
-
-def _frames_in(value: object) -> list[pd.DataFrame]:
-    """The DataFrames in a list or a dict, at any depth."""
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [frame for item in value for frame in _frames_in(item)]
-    return [value] if isinstance(value, pd.DataFrame) else []
-
-
-def _hider(tables: list[pd.DataFrame], used: Collection[Name]) -> Callable[[str], str]:
-    """A function that blanks out each quoted answer that only unused columns have."""
-
-    @functools.cache  # and so the tables are searched only if an answer is quoted
-    def private_answers() -> set[Hashable]:
-        texts = [table.select_dtypes(exclude="number") for table in tables]
-        columns = [item for table in texts for item in table.items()]
-        private: set[Hashable] = set()
-        for name, column in columns:
-            if name not in used:
-                private.update(map(spelling, distinct_texts(column)))
-        for name, column in columns:
-            if private and name in used:
-                private.difference_update(map(spelling, distinct_texts(column)))
-        return private
-
-    def hide_one(quoted: re.Match[str]) -> str:
-        is_name = any(quoted[2] in table.columns for table in tables)
-        return "'…'" if not is_name and spelling(quoted[2]) in private_answers() else quoted[0]
-
-    return functools.partial(QUOTED.sub, hide_one)

@@ -9,10 +9,9 @@ from __future__ import annotations
 import math
 import os
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 from lcd.names import Name
 
@@ -66,12 +65,6 @@ class Record:
         codebook = {part: of_columns(own, columns) for part, own in self.codebook.items()}
         return replace(self, questions=of_columns(self.questions, columns), codebook=codebook)
 
-    def after(self, warnings: Iterable[str], **settings: str) -> Record:
-        """With the warnings and settings of a step that came before the call."""
-        given = {name: value for name, value in settings.items() if value}
-        distinct = tuple(dict.fromkeys([*warnings, *self.warnings]))
-        return replace(self, settings={**given, **self.settings}, warnings=distinct)
-
 
 def of_columns(by_column: Any, columns: Collection[Name]) -> Any:
     """A dict by column, with only these columns. An option for every column stays as it is."""
@@ -80,38 +73,22 @@ def of_columns(by_column: Any, columns: Collection[Name]) -> Any:
     return {name: value for name, value in by_column.items() if name in columns}
 
 
-class ReportOptions(NamedTuple):
-    title: str | None
-    effects: NamePairs | None
-    comparisons: Iterable[Result]
+if TYPE_CHECKING:
 
+    class Outputs(Protocol):
+        """The ways to show and save a result. ``lcd/__init__.py`` installs them."""
 
-class Outputs(ABC):
-    """The ways to show and save a result. ``lcd/__init__.py`` installs the one in use."""
-
-    installed: ClassVar[Outputs]
-
-    @abstractmethod
-    def figure(self, result: Result) -> Figure:
-        """Draw the result."""
-
-    @abstractmethod
-    def html(self, result: Result) -> str:
-        """What a notebook shows of the result."""
-
-    @abstractmethod
-    def report(self, result: Result, path: FilePath, options: ReportOptions) -> None:
-        """Write the result as a page for a reader."""
-
-    @abstractmethod
-    def save(self, result: Result, path: FilePath) -> None:
-        """Write the result as a file for :func:`lcd.load`."""
+        def figure(self, result: Result) -> Figure: ...
+        def html(self, result: Result) -> str: ...
+        def report(self, result: Result, path: FilePath, *options: Any) -> None: ...
+        def save(self, result: Result, path: FilePath) -> None: ...
 
 
 class Result:
     """Base class of graphs and of the methods' results."""
 
     record = Record()
+    outputs: ClassVar[Outputs]
 
     @property
     def used_columns(self) -> tuple[Name, ...]:
@@ -125,14 +102,14 @@ class Result:
 
     def plot(self) -> Figure:
         """Draw the result. Call ``savefig`` on the figure for an SVG, PNG or PDF file."""
-        return Outputs.installed.figure(self)
+        return self.outputs.figure(self)
 
     def save(self, path: FilePath) -> None:
         """Write the result, without the rows behind it, as JSON that :func:`lcd.load` opens.
 
         If the writing is interrupted, an older file of that name stays whole.
         """
-        Outputs.installed.save(self, path)
+        self.outputs.save(self, path)
 
     def report(
         self,
@@ -152,7 +129,7 @@ class Result:
         By default the graph's strongest edges get a sentence each. ``comparisons`` are what
         ``model.compare`` and ``graph.compare`` returned, to be reported too.
         """
-        Outputs.installed.report(self, path, ReportOptions(title, effects, comparisons))
+        self.outputs.report(self, path, title, effects, comparisons)
 
     def with_record(self, record: Record) -> Self:
         """Note which call made this result, and return it."""
@@ -175,4 +152,4 @@ class Result:
         return "\n  ".join([f"{summary}\nquestions", *legend])
 
     def _repr_html_(self) -> str:
-        return Outputs.installed.html(self)
+        return self.outputs.html(self)

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import re
 import tracemalloc
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import lcd
+from lcd.cli import main
 from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import coma
 from lcd.experiments.trait_models import trait_model
@@ -167,6 +169,38 @@ def test_a_file_and_a_report_hold_only_the_name_of_an_unused_column(tmp_path, na
         assert "note" not in loaded.worst_pairs(1000).to_numpy()
         rows = PRIVATE_TRAITS if "traits" in name else PRIVATE
         assert_same(loaded.posterior(rows[:9]), result.posterior(rows[:9]))
+
+
+@pytest.mark.filterwarnings("ignore::lcd.DataWarning")
+@pytest.mark.parametrize("name", ["latent", "classes", "transfer"])
+def test_a_code_of_an_unused_column_is_in_no_warning_or_setting(tmp_path, name):
+    rng = np.random.default_rng(6)
+    data = TRUTH.sample(1500)
+    data.loc[:29, "X1"] = 8888
+    extra = {"ward": rng.choice([1, 2, 3, 7777], 1500), "pay": rng.choice([1, 2, 66661], 1500)}
+    options = {"missing": {"pay": [66661, 66662]}}
+    if name == "latent":
+        result = lcd.discover_latents(data.assign(**extra), **options)
+    elif name == "classes":
+        result = lcd.latent_classes(data.assign(ward=7777, pay=66661), 2, **options)
+    else:
+        result = lcd.transfer_ges(data[:200], [data.assign(**extra)], **options)
+    assert not {"ward", "pay"} & set(result.used_columns)
+    result.save(tmp_path / "m.json")
+    result.report(tmp_path / "r.html")
+    for path in tmp_path.iterdir():
+        text = re.sub(r"[\w+/=.]{20,}", "", path.read_text(encoding="utf-8"))  # not in arrays
+        assert not re.search(r"\b(7777|66661|66662)\b", text)
+        assert name == "classes" or "8888" in text  # a used column's code may be quoted
+
+
+def test_the_command_line_stores_no_code_of_an_unused_column(tmp_path, capsys):
+    ages = np.where(np.arange(1500) % 10, np.random.default_rng(6).integers(18, 70, 1500), 9999)
+    TRUTH.sample(1500).assign(age=ages).to_csv(table := tmp_path / "t.csv", index=False)
+    assert main(["latent", str(table), "--bin", "age", "--save", f"{tmp_path}/m.json"]) == 0
+    assert "Taking 9999 as missing in 'age'" in capsys.readouterr().err
+    loaded = lcd.load(tmp_path / "m.json")
+    assert "age" in loaded.unassigned and "9999" not in repr(loaded.record)
 
 
 def rewritten(value, number):

@@ -92,6 +92,41 @@ def test_a_note_under_a_small_table_is_refused_but_a_rare_answer_is_not(saved):
         assert len(lcd.read(saved([[*ANSWERS], *PEOPLE[:20], row]))) == 21
 
 
+TALLY = [["f", "no", 31], ["f", "yes", 12], ["m", "no", 25], ["m", "yes", 18]]
+SMALL = {
+    "a tally": TALLY,
+    "three rows": TALLY[:3],
+    "codes": PEOPLE[:7],
+    "words": [[f"{'uvwxyz'[i % 6]}ard", "yes" if i % 2 else "no", "x"] for i in range(13)],
+    "names": [[name, *PEOPLE[i][:2]] for i, name in enumerate(["Ann", "Bo", "Cy", "Di"])],
+}
+
+
+@pytest.mark.parametrize("rows", SMALL)
+@pytest.mark.parametrize(
+    "notes", [[["Source: our own survey"]], [[], ["* rounded"], ["1 means never"]]]
+)
+def test_a_note_under_a_few_rows_is_refused(saved, rows, notes):
+    lines = [[*ANSWERS], *SMALL[rows]]
+    assert lcd.read(saved(lines)).values.tolist() == SMALL[rows]
+    with pytest.raises(ValueError, match="a total or a note"):
+        lcd.read(saved(lines + notes))
+
+
+@pytest.mark.parametrize("total", [["Total", "", 86], ["Note", "weighted"]])
+def test_a_total_under_a_tally_is_refused(saved, total):
+    with pytest.raises(ValueError, match="Line 6 .* a total or a note"):
+        lcd.read(saved([[*ANSWERS], *TALLY, total]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [("a tally", ["other", "yes"]), ("a tally", ["other", "maybe", 2]), ("names", ["Ed", 9])],
+)
+def test_the_last_of_a_few_rows_may_have_new_answers(saved, rows, last):
+    assert len(lcd.read(saved([[*ANSWERS], *SMALL[rows], last]))) == 5
+
+
 @pytest.mark.parametrize("row", [["p500"], ["p500", 2], ["p500", *["refused"] * 3]])
 def test_a_person_who_says_little_is_no_note(saved, row):
     assert len(lcd.read(saved([["id", *ANSWERS], *WITH_IDS, row]))) == N + 1

@@ -8,14 +8,12 @@ import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 
-from lcd.cli.arguments import parser
+from lcd.cli.arguments import Given, parser
 from lcd.cli.discover import run_discovery
 from lcd.cli.score import print_csv, run_score
 from lcd.cli.to_json import to_json
 from lcd.data import DataWarning
 from lcd.writing import check_report_path
-
-__all__ = ["main"]
 
 FIGURES = (".svg", ".png", ".pdf")
 OUTPUTS = ("figure", "effect_figure", "expect_figure", "save", "report", "output")
@@ -33,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that it cannot encode
     try:
-        _run(parser().parse_args(argv))
+        _run(Given(**vars(parser().parse_args(argv))))
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`. Python would flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -53,7 +51,7 @@ def _run(args: Namespace) -> None:
         if args.command == "score":
             scores = run_score(args)
         else:
-            result, answers = run_discovery(args)
+            results = run_discovery(args)
     notes = list(dict.fromkeys(_one_line(warning.message) for warning in caught))
     for note in notes:
         print(f"lcd: warning: {note}", file=sys.stderr)
@@ -61,16 +59,15 @@ def _run(args: Namespace) -> None:
     if args.command == "score":
         print_csv(scores, args.output)
     elif args.json:
-        print(to_json(args, [result, *answers], notes))
+        print(to_json(args, results, notes))
     else:
-        print(_with_switches("\n\n".join(map(repr, [result, *answers]))))
+        print(_with_switches("\n\n".join(map(repr, results))))
 
 
 def _check_outputs(args: Namespace) -> None:
     """Refuse now what would fail, or overwrite a table, after a long run."""
     flags = vars(args)
-    inputs = [args.file, flags.get("model"), *(flags.get("sources") or [])]
-    taken = [path.resolve() for path in inputs if path]
+    taken = [path.resolve() for path in [args.file, args.model, *(args.sources or ())] if path]
     for name in filter(flags.get, OUTPUTS):
         path = flags[name]
         if name.endswith("figure") and path.suffix.lower() not in FIGURES:
@@ -84,8 +81,6 @@ def _check_outputs(args: Namespace) -> None:
         if path.resolve() in taken:
             raise ValueError(f"{path} is named twice, and would be overwritten.")
         taken.append(path.resolve())
-    if flags.get("expect_figure") and not args.expect:
-        raise ValueError("--expect-figure draws the comparison with --expect. Give that too.")
 
 
 def _with_switches(text: str) -> str:
@@ -101,6 +96,5 @@ def _one_line(problem: object) -> str:
     text = _with_switches(" ".join(str(problem).splitlines()))
     text = KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2]}", text)
     for flag in getattr(problem, "see", ()):
-        if f"--{flag}" not in text:
-            text += f" (See --{flag}.)"
+        text += f" (See --{flag}.)"
     return text

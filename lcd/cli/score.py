@@ -11,12 +11,9 @@ import pandas as pd
 import lcd
 from lcd.cli.arguments import names_in
 from lcd.cli.tables import open_table, read_missing
-from lcd.data import Missing, warn
-from lcd.data.labels import as_number
-from lcd.data.missing import declared, warn_of_unmatched
+from lcd.data import Missing, as_number, check_known, declared, silenced, warn
+from lcd.data.missing import warn_of_unmatched
 from lcd.data.stray_lines import check_no_stray_line
-from lcd.data.table import check_known
-from lcd.data.warning import silenced
 from lcd.latent import LatentClasses, LatentModel, TraitModel
 from lcd.latent.orders import direction_lines
 from lcd.names import listing

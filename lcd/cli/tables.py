@@ -3,29 +3,28 @@
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Hashable
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from lcd.cli.arguments import UTF_8, names_in
-from lcd.data import Missing, warn
+from lcd.data import Missing, Order, as_number, check_known, warn
 from lcd.data.codebook import all_value_labels
+from lcd.data.column import code_column
 from lcd.data.files import NOT_TEXT, read_table
-from lcd.data.labels import as_number, distinct_texts, plain_label, spelling
-from lcd.data.numbers import bins, code_numbers, read_measurements
+from lcd.data.labels import distinct_texts, spelling
+from lcd.data.missing import warn_of_taking
+from lcd.data.numbers import bins, code_numbers, even_cuts, read_measurements
 from lcd.data.sampling import read_counts
-from lcd.data.scales import Order, listed_scales
+from lcd.data.scales import listed_scales
 from lcd.data.stray_lines import check_no_stray_line
 from lcd.data.survey_tools import bookkeeping
-from lcd.data.suspects import warn_of_off_scale
-from lcd.data.table import check_known
 from lcd.data.warning import errors_in
 from lcd.names import Name, listing
 
 N_BINS = 4  # by default
 MOST_BINS = 10  # a larger number is probably meant as a cut
-ROLES = ("counts", "weights", "units", "strata", "by")  # flags that name one column
 
 
 def open_table(path: Path, args: Namespace, as_text: bool = False) -> pd.DataFrame:
@@ -34,40 +33,34 @@ def open_table(path: Path, args: Namespace, as_text: bool = False) -> pd.DataFra
         return read_table(path, encoding, args.separator, args.sheet, args.skip_rows, as_text)
 
 
-def chosen_columns(path: Path, args: Namespace, *, is_source: bool) -> pd.DataFrame:
+def chosen_columns(path: Path, args: Namespace) -> pd.DataFrame:
     """The chosen columns of a file. A source need not have every column that is named."""
     table = open_table(path, args)
     keep = names_in(args.columns, table)
     drop = names_in(args.drop, table)
     with errors_in(path):
-        if not is_source:
-            _check_several_columns(table, path)
+        if path == args.file:
+            if table.shape[1] < 2:
+                is_text = not path.name.lower().endswith(NOT_TEXT)
+                advice = "If there are more, give --separator" if is_text else "Add more"
+                raise ValueError(f"Found only one column. {advice}.")
             check_known(keep + drop, list(table))
-        roles = [vars(args).get(flag) for flag in ROLES]
-        roles += names_in(vars(args).get("observed", []), table)
-        roles += _cuts(args, table)
-        own = [str(name) for name in bookkeeping(table) if name not in [*roles, *drop]]
-        if len(own) > 1 and not keep:
+        roles = [args.counts, args.weights, args.units, args.strata, args.by]
+        roles += [*names_in(args.observed or [], table), *_cuts(args, table)]
+        own = [name for name in bookkeeping(table) if name not in roles + drop]
+        if keep:
+            drop += [name for name in table if name not in keep + roles]
+        elif len(own) > 1:
             warn(f"Setting aside the survey tool's own columns: {listing(own, 3)}.")
             drop += own
-        if keep:
-            table = table.loc[:, table.columns.isin([*keep, *roles])]
-        table = table.loc[:, ~table.columns.isin(drop)]
-        check_no_stray_line(table.loc[:, ~table.columns.isin(roles)])
+        table = table.drop(columns=drop, errors="ignore")
+        check_no_stray_line(table.drop(columns=roles, errors="ignore"))
     return table
-
-
-def _check_several_columns(table: pd.DataFrame, path: Path) -> None:
-    if table.shape[1] > 1:
-        return
-    if path.name.lower().endswith(NOT_TEXT):
-        raise ValueError("The table has only one column, and lcd needs two or more.")
-    raise ValueError("Found only one column. If there are more, give --separator.")
 
 
 def read_missing(words: list[str], tables: list[pd.DataFrame]) -> Missing:
     """``--missing`` as the methods take it. A label may itself have a comma or an = in it."""
-    names = list(dict.fromkeys(name for table in tables for name in table))
+    names = list(dict.fromkeys(chain(*tables)))
     answers: set[Hashable] = set()
     if any("," in word or "=" in word for word in words):
         for table in tables:
@@ -75,7 +68,7 @@ def read_missing(words: list[str], tables: list[pd.DataFrame]) -> Missing:
                 answers.update(map(spelling, distinct_texts(column)))
 
     def split(text: str) -> list[str]:
-        return [text] if spelling(text) in answers else _labels_in([text])
+        return [text] if spelling(text) in answers else names_in([text], ())
 
     everywhere = []
     by_column: dict[Name, list[str]] = defaultdict(list)
@@ -92,73 +85,64 @@ def read_missing(words: list[str], tables: list[pd.DataFrame]) -> Missing:
 
 def read_orders(flags: list[list[str]], table: pd.DataFrame) -> Order:
     """Each ``--order`` as the methods take them. A column's own order outranks a shared one."""
-    shared = []
+    shared: list[list[str]] = []
     by_column: dict[Name, list[str]] = {}
     for words in flags:
-        if words[0].partition("=")[0] in table and "=" in words[0]:
-            by_column |= _orders_by_column(words, table)
-        else:
-            shared.append(_labels_in(words))
+        current: list[str] = []
+        shared.append(current)
+        for word in words:
+            name, mark, first = word.partition("=")
+            if mark and name in table:  # which opens that column's labels
+                current = by_column[name] = [first]
+            else:
+                current.append(word)
+    shared = [_labels_in(words) for words in shared if words]
     if len(shared) == 1 and not by_column:
         return shared[0]
-    columns = {x: tuple(map(plain_label, table[x].dropna().unique())) for x in table}
+    columns = {name: code_column(table[name], ())[1] for name in table}
     orders: dict[Name, list[str]] = {}
     for labels in shared:
-        fitting = listed_scales(labels, columns, all_value_labels(table))
-        if not fitting:
-            raise ValueError(f"No column has the labels of --order {listing(labels)}.")
+        fitting = listed_scales(labels, columns, all_value_labels(table), checked=True)
         orders |= dict.fromkeys(fitting, labels)
-    return orders | by_column
-
-
-def _orders_by_column(words: list[str], table: pd.DataFrame) -> dict[Name, list[str]]:
-    """Each NAME= opens a column's labels."""
-    labels: dict[Name, list[str]] = {}
-    for word in words:
-        name, mark, first = word.partition("=")
-        if mark and name in table:
-            current = labels[name] = [first]
-        else:
-            current.append(word)
-    return {name: _labels_in(its_words) for name, its_words in labels.items()}
+    return orders | {name: _labels_in(words) for name, words in by_column.items()}
 
 
 def _labels_in(words: list[str]) -> list[str]:
     """Labels given apart, which may then hold commas, or else joined by commas."""
-    return words if len(words) > 1 else [label.strip() for label in words[0].split(",")]
+    return words if len(words) > 1 else names_in(words, ())
 
 
 def binned(args: Namespace, tables: list[pd.DataFrame], missing: Missing) -> list[pd.DataFrame]:
     """Cut the measurements that ``--bin`` names. The first table sets the cuts for all."""
-    tables = [table.copy(deep=False) for table in tables]
     first = tables[0]
     for name, cuts in _cuts(args, first).items():
         check_known([name], list(first))
-        people = (
-            read_counts(first, args.counts) if args.counts in first else np.ones(len(first))
-        )
-        labels = bins(read_measurements(first[name], missing)[0], cuts, people)
+        numbers, _ = read_measurements(first[name], missing)
+        if isinstance(cuts, int):
+            people = read_counts(first, args.counts if args.counts in first else None)
+            cuts = even_cuts(numbers, cuts, people)
+        labels = bins(numbers, cuts)
         for table in tables:
             if name in table:
-                numbers, gap_codes = read_measurements(table[name], missing)
-                warn_of_off_scale({name: gap_codes})
+                numbers, gaps = read_measurements(table[name], missing)
+                warn_of_taking({name: gaps}, as_missing=True)
                 codes = code_numbers(numbers, labels)
                 table[name] = pd.Categorical.from_codes(codes, labels, ordered=True)
     return tables
 
 
-def _cuts(args: Namespace, table: pd.DataFrame) -> dict[str, int | list[float]]:
+def _cuts(args: Namespace, table: pd.DataFrame) -> dict[str, int | list]:
     """For each column that ``--bin`` names, the number of bins or the cuts between them."""
-    found: dict[str, int | list[float]] = {}
+    found: dict[str, int | list] = {}
     for word in args.bin:
         name, mark, text = word.rpartition("=")
-        parts = [part for part in text.split(",") if part]
+        cuts = [as_number(part) for part in text.removesuffix(",").split(",")]
         if word in table or not mark:
             found |= dict.fromkeys(names_in([word], table), N_BINS)
         elif text.isdecimal() and 2 <= int(text) <= MOST_BINS:
             found[name] = int(text)
-        elif not text.isdecimal() and parts and None not in map(as_number, parts):
-            found[name] = [cut for cut in map(as_number, parts) if cut is not None]
+        elif not text.isdecimal() and None not in cuts:
+            found[name] = cuts
         else:
             raise ValueError(
                 f"--bin {word} is not understood. Give 2 to {MOST_BINS} bins, as in {name}=3, "

@@ -9,145 +9,122 @@ from typing import Any
 import pandas as pd
 
 import lcd
-from lcd.data.numbers import Range
-from lcd.graphs import GraphComparison
-from lcd.latent import (
-    Comparison,
-    Effect,
-    GroupComparison,
-    LatentClasses,
-    LatentModel,
-    LatentResult,
-)
-from lcd.scoring import GESResult
+from lcd.graphs import Graph, GraphComparison
+from lcd.latent import Effect, GroupComparison, LatentClasses, LatentModel
+from lcd.result import Result
 
 FORMAT_VERSION = 1
-GRAPH = "nodes directed_edges undirected_edges"
-# Tables that only some results have: a record for each row, or an object by the rows' names.
-BY_ROW = ("strengths", "edges", "independences", "origins", "parameters")
-BY_NAME = ("weights", "borrowed", "trust", "fidelity", "loadings", "r_squared")
+#: The members that go out under their own names, if the result has them.
+DISCOVERY = (
+    "graph clusters unassigned n_states observed links kind why orders high_ends off_scale "
+    "inflation edges independences parameters loadings r_squared "
+    "score strengths origins weights borrowed trust fidelity"
+)
+CLASSES = "n_classes log_likelihood n_parameters identified converged"
+GROUPS = (
+    "by kind clusters unassigned differing incomparable high_ends off_scale unknown inflation "
+    "graph distributions differences"
+)
+EFFECT = "cause outcome identified adjustment unsure high_ends graph_given slopes"
+COMPARISON = "preferred likelihood_ratio df p_value table refused"
+EXPECTED = "agreed undecided reversed extra missing shd f1"
+#: These tables are an object by the rows' names. Any other is a record for each row.
+BY_NAME = {
+    "weights",
+    "borrowed",
+    "trust",
+    "fidelity",
+    "loadings",
+    "r_squared",
+    "slopes",
+    "table",
+}
 
 Json = dict[str, Any]
 
 
-def to_json(args: Namespace, results: list[Any], notes: list[str]) -> str:
+def to_json(args: Namespace, results: list[Result], notes: list[str]) -> str:
     result, *answers = results
-    report = {
+    report: Json = {
         "version": FORMAT_VERSION,
         "lcd_version": lcd.__version__,
         "command": args.command,
         "settings": {k: v for k, v in vars(args).items() if k not in ("command", "json")},
-        "n_rows": result.n_rows,
+        **_members(result, "n_rows"),
         "warnings": notes,
-        "questions": dict(result.record.questions),
+        "questions": result.record.questions,
+        **_result(result),
     }
-    if isinstance(result, LatentClasses):
-        report |= _classes(result)
-    elif isinstance(result, GroupComparison):
-        report |= _groups(result)
-    else:
-        report |= _discovery(result)
     for answer in answers:
         if isinstance(answer, Effect):
             report.setdefault("effects", []).append(_effect(answer))
         elif isinstance(answer, GraphComparison):
-            edges = {verdict: getattr(answer, verdict) for verdict in answer.counts}
-            report["expected"] = edges | {"shd": answer.shd, "f1": round(answer.f1, 6)}
+            report["expected"] = _members(answer, EXPECTED)
         else:
-            report["comparison"] = _comparison(answer)
-    return json.dumps(report, indent=2, default=str)
+            report["comparison"] = _members(answer, COMPARISON)
+    return json.dumps(report, indent=2, default=_plain)
 
 
-def _discovery(result: LatentResult | GESResult) -> Json:
-    report: Json = {"graph": _members(result.graph, GRAPH)}
-    if isinstance(result, GESResult):
-        report["score"] = round(result.score, 6)
-    else:
-        report |= _members(result, "clusters unassigned n_states observed links")
+def _result(result: Result) -> Json:
+    if isinstance(result, LatentClasses):
+        priors = pd.DataFrame({"share": result.priors, "standard_error": result.prior_errors})
+        tables = {"chance": result.tables, "standard_error": result.standard_errors}
+        return _members(result, CLASSES) | {
+            "comparison": result.comparison.reset_index(),
+            "priors": priors.reset_index(),
+            "tables": _cells(tables, ["column", "category", "class"]),
+        }
+    if isinstance(result, GroupComparison):
+        return _members(result, GROUPS) | {
+            "groups": [{"group": label, "n_rows": n} for label, n in result.groups.items()],
+            "invariance": result.invariance.reset_index(),
+            "group_edges": result.edges,
+        }
+    report = _members(result, DISCOVERY)
     if isinstance(result, LatentModel):
-        report |= _members(result, "kind why orders high_ends off_scale")
         report["fit"] = _plain(
             pd.Series(asdict(result.fit) | {"poor": result.fit.poor}), "index"
         )
-        report["inflation"] = round(result.inflation, 6)
-        report["confounded"] = list(result.confounded)
         report["levels"] = list(result.levels.values())
-        if result.sources is not None:
-            report["sources"] = _plain(result.sources)
-    for name in (*BY_ROW, *BY_NAME):
-        table = getattr(result, name, None)
-        if table is not None:
-            report[name] = _plain(table, "records" if name in BY_ROW else "index")
-    return report
-
-
-def _classes(result: LatentClasses) -> Json:
-    priors = pd.DataFrame({"share": result.priors, "standard_error": result.prior_errors})
-    tables = {"chance": result.tables, "standard_error": result.standard_errors}
-    return {
-        **_members(result, "n_classes log_likelihood n_parameters identified converged"),
-        "comparison": _plain(result.comparison.reset_index()),
-        "priors": _plain(priors.reset_index()),
-        "tables": _cells(tables, ["column", "category", "class"]),
-    }
-
-
-def _groups(result: GroupComparison) -> Json:
-    return {
-        **_members(result, "by kind clusters unassigned differing incomparable"),
-        **_members(result, "high_ends off_scale unknown inflation"),
-        "groups": [{"group": label, "n_rows": n} for label, n in result.groups.items()],
-        "graph": _members(result.graph, GRAPH),
-        "invariance": _plain(result.invariance.reset_index()),
-        "distributions": _plain(result.distributions),
-        "differences": _plain(result.differences),
-        "group_edges": _plain(result.edges),
-    }
+        report["confounded"] = list(result.confounded)
+        report["sources"] = result.sources
+    return {key: value for key, value in report.items() if value is not None}
 
 
 def _effect(effect: Effect) -> Json:
-    return {
-        **_members(effect, "cause outcome identified adjustment unsure high_ends graph_given"),
+    return _members(effect, EFFECT) | {
         "chances": _chances(effect),
-        "slopes": None if effect.slopes is None else _plain(effect.slopes, "index"),
         "robustness": _members(effect.robustness, "measure value"),
         "possible": [_effect(one) for one in effect.possible if one is not effect],
         "cases": {arrows: _chances(one) for arrows, one in effect.cases.items()},
     }
 
 
-def _chances(effect: Effect) -> list[Json]:
-    tables = {
-        "estimate": effect.estimates,
-        "lower": effect.lower,
-        "upper": effect.upper,
-        "association": effect.association,
-    }
+def _chances(effect: Effect) -> pd.DataFrame:
+    tables = {"estimate": effect.estimates, **_members(effect, "lower upper association")}
     return _cells(tables, ["cause", "outcome"])
 
 
-def _comparison(comparison: Comparison) -> Json:
-    return {
-        **_members(comparison, "preferred likelihood_ratio df p_value"),
-        "table": _plain(comparison.table, "index"),
-        "refused": _plain(comparison.refused),
-    }
-
-
 def _members(owner: object, names: str) -> Json:
-    """The members with these names, which spaces part."""
-    values = {name: getattr(owner, name) for name in names.split()}
-    return {name: dict(x) if isinstance(x, Mapping) else x for name, x in values.items()}
+    """The members with these names, which spaces part, and None for any that it lacks."""
+    members = {name: getattr(owner, name, None) for name in names.split()}
+    for name in BY_NAME.intersection(members):
+        members[name] = _plain(members[name], "index")
+    return members
 
 
-def _cells(tables: dict[str, pd.DataFrame], axes: list[str]) -> list[Json]:
-    """A record for each cell of some tables that have the same rows and columns."""
+def _cells(tables: dict[str, pd.DataFrame], axes: list[str]) -> pd.DataFrame:
+    """A row for each cell of some tables that have the same rows and columns."""
     cells = pd.DataFrame({key: table.stack(future_stack=True) for key, table in tables.items()})
-    return _plain(cells.rename_axis(axes).reset_index())
+    return cells.rename_axis(axes).reset_index()
 
 
-def _plain(table: pd.DataFrame | pd.Series, orient: str = "records") -> Any:
-    if isinstance(table, pd.DataFrame):  # a bin goes out as its label
-        words = {x: str(x) for x in table.to_numpy().flat if isinstance(x, Range)}
-        table = table.replace(words) if words else table
-    return json.loads(table.to_json(orient=orient, double_precision=6))
+def _plain(value: object, orient: str = "records") -> object:
+    """What JSON has in place of a table, a graph, a read-only dict, or a bin."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return json.loads(value.to_json(orient=orient, double_precision=6, default_handler=str))
+    if isinstance(value, Graph):
+        return _members(value, "nodes directed_edges undirected_edges")
+    if isinstance(value, Mapping):
+        return dict(value)
+    return None if value is None else str(value)

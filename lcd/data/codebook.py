@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MANY_NUMBERS = 20  # a column with more different numbers may be a measurement
 
+CODEBOOK = ("labels", "missing", "missing_ranges")  # the parts of ``attrs``, each by column
+
 ValueLabels = Mapping[Hashable, str]
 CodeRange = tuple[Any, Any]  # from one number to another, or from one text to another
 
@@ -42,42 +44,42 @@ def code_of(answer: Hashable, labels: ValueLabels) -> Hashable:
     return next((code for code in labels if labels[code] == answer), answer)
 
 
+def spelling_by(labels: ValueLabels, answer: Hashable) -> Hashable:
+    """One spelling for a code and its label. A label such as "1" is not taken for a code."""
+    if str(answer) in labels.values():
+        return spelling(answer)
+    return spelling(labels.get(meaning(answer), answer))
+
+
 def in_ranges(code: Hashable, ranges: Iterable[CodeRange]) -> bool:
     """Whether a code lies in one of the ranges. No text lies between two numbers."""
-    if not isinstance(code, str | int | float):
-        return False
-    is_text = isinstance(code, str)
-    return any(isinstance(low, str) == is_text and low <= code <= high for low, high in ranges)
+    kind = str if isinstance(code, str) else int | float
+    return any(isinstance(low, kind) and low <= code <= high for low, high in ranges)
 
 
-def apply_codebook(codes: pd.DataFrame, metadata: "Metadata") -> pd.DataFrame:
+def apply_codebook(table: pd.DataFrame, metadata: "Metadata") -> pd.DataFrame:
     """The table with labels for codes and NaN for missing codes. ``attrs`` has the codebook."""
     columns = {}
-    attrs: dict[str, dict] = {
-        "questions": {},
-        "labels": {},
-        "missing": {},
-        "missing_ranges": {},
-    }
-    for name, column in codes.items():
+    attrs: dict[str, dict] = {part: {} for part in ("questions", *CODEBOOK)}
+    for name, column in table.items():
         written = metadata.variable_value_labels.get(name, {})
-        texts = {plain_label(code): text for code, text in written.items()}
-        seen = {plain_label(code) for code in column.dropna().unique()}
+        seen = set(map(plain_label, column.dropna().unique()))
+        labels = _distinct_labels(written, seen)
         ranges = _missing_ranges(name, metadata)
-        gaps = {code for code in seen.union(texts) if in_ranges(code, ranges)}
-        labels = _distinct_labels(texts, seen)
+        gaps = {code for code in seen.union(labels) if in_ranges(code, ranges)}
 
         answers = column.mask(column.isin([*gaps, ""])).infer_objects()
-        valid = {code: labels[code] for code in labels.keys() - gaps - {""}}
         answers = _as_dates(answers, metadata.original_variable_types[name] or "")
-        columns[name] = _as_words(answers, valid)
-        entries = {
-            "questions": tidy(metadata.column_names_to_labels[name] or ""),
-            "labels": labels,
-            "missing": list(ordered(gaps & seen)),
-            "missing_ranges": ranges,
-        }
-        for part, entry in entries.items():
+        valid = seen.union(labels) - gaps - {""}
+        # A measurement stays numbers, even if a few of them have labels.
+        if valid & seen & set(labels) and len(valid - set(labels)) <= MANY_NUMBERS:
+            words = {code: labels.get(code, str(code)) for code in ordered(valid)}
+            answers = column.map(words).astype(pd.CategoricalDtype([*words.values()], True))
+        columns[name] = answers
+
+        question = tidy(metadata.column_names_to_labels[name] or "")
+        entries = [question, labels, list(ordered(gaps & seen)), ranges]
+        for part, entry in zip(attrs, entries, strict=True):
             if entry:
                 attrs[part][name] = entry
     table = pd.DataFrame(columns)
@@ -101,21 +103,12 @@ def _missing_ranges(name: str, metadata: "Metadata") -> list[CodeRange]:
 
 def _distinct_labels(texts: ValueLabels, seen: set[Hashable]) -> ValueLabels:
     """Each code's label, with the code added if another code would have the same."""
-    labels = {code: tidy(text) or str(code) for code, text in texts.items()}
-    uses = Counter(map(spelling, [*labels.values(), *seen.difference(texts)]))
+    labels = {plain_label(x): tidy(texts[x]) or str(plain_label(x)) for x in texts}
+    uses = Counter(map(spelling, [*labels.values(), *seen.difference(labels)]))
     for code, label in labels.items():
         if uses[spelling(label)] > 1 and meaning(label) != code:
             labels[code] = f"{label} ({code})"
     return labels
-
-
-def _as_words(answers: pd.Series, labels: ValueLabels) -> pd.Series:
-    """The labels in the order of their codes. A measurement stays numbers, labelled or not."""
-    seen = {plain_label(code) for code in answers.dropna().unique()}
-    if seen.isdisjoint(labels) or len(seen.difference(labels)) > MANY_NUMBERS:
-        return answers
-    words = {code: labels.get(code, str(code)) for code in ordered(seen.union(labels))}
-    return answers.map(words).astype(pd.CategoricalDtype(list(words.values()), ordered=True))
 
 
 def _as_dates(numbers: pd.Series, number_format: str) -> pd.Series:

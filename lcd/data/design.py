@@ -5,16 +5,11 @@ how the units of a stratum differ, and not in how people do. As is usual, units 
 drawn with replacement, and the later stages of sampling are left inside their totals.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-
-from lcd.data.labels import meaning, plain_label
-from lcd.names import listing, natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,49 +52,3 @@ class Design:
             times_drawn = rng.multinomial(n - 1, np.full(n, 1 / n))
             factors[members] = times_drawn * n / (n - 1)
         return factors
-
-
-def read_design(
-    units: pd.Series | None, strata: pd.Series | None, people: np.ndarray, weights: np.ndarray
-) -> Design:
-    """The design of a table whose line i has ``people[i]``, each of weight ``weights[i]``.
-
-    Without ``units``, each person is one. A unit's name need only be unique in its stratum.
-    """
-    line = np.repeat(np.arange(len(people)), people)  # of each person
-    stratum = np.zeros(len(line), int)
-    if strata is not None:
-        stratum = _numbered(strata.iloc[line], "stratum")
-    unit = np.arange(len(line))
-    if units is not None:
-        unit = _numbered(units.iloc[line], "sampling unit")
-    pairs = np.column_stack([stratum, unit])
-    _, first, unit = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-
-    is_alone = np.bincount(stratum[first])[stratum] == 1
-    if is_alone.any():
-        if strata is None:
-            raise ValueError("All the rows are in one sampling unit, so no error can be known.")
-        names = map(plain_label, strata.iloc[line[is_alone]].unique())
-        raise ValueError(
-            f"In {strata.name!r}, the stratum {listing(names)} has only one sampling unit, so "
-            "its variance is unknown. Merge it with a similar stratum."
-        )
-    shape = (len(people), len(first))
-    return Design(sparse.csr_array((weights[line], (line, unit)), shape), stratum[first])
-
-
-def _numbered(column: pd.Series, role: str) -> np.ndarray:
-    """Number a column's labels in their sorted order, so that the rows' order has no effect."""
-    codes, distinct = pd.factorize(column)
-    labels = [meaning(plain_label(label)) for label in distinct]
-    names = sorted(set(labels) - {""}, key=natural_key)
-    number_of = {name: number for number, name in enumerate(names)}
-    numbers = np.array([number_of.get(label, -1) for label in labels] + [-1])[codes]
-    if (numbers < 0).any():
-        row = plain_label(column.index[numbers < 0][0])
-        raise ValueError(
-            f"The {role} of row {row!r} is missing in {column.name!r}. Fill it in, or leave "
-            "the row out."
-        )
-    return numbers

@@ -1,15 +1,14 @@
 """From the table that a user has to a Table of checked, coded columns."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from lcd.data.codebook import all_value_labels, value_labels
-from lcd.data.column import check_categorical, code_column, is_ordered
-from lcd.data.frames import Data, as_frame, check_columns, column_names
-from lcd.data.missing import Missing, warn_of_unmatched
+from lcd.data.codebook import all_value_labels
+from lcd.data.column import check_categorical, code_column, is_ordered, warn_of_typos
+from lcd.data.missing import Missing, non_answers, warn_of_taking, warn_of_unmatched
 from lcd.data.numbers import (
     code_numbers,
     holds_ranges,
@@ -19,13 +18,15 @@ from lcd.data.numbers import (
 )
 from lcd.data.sampling import Sampling, Weights
 from lcd.data.scales import Order, on_scales
-from lcd.data.suspects import (
-    looks_missing,
-    warn_of_off_scale,
-    warn_of_typos,
-    warn_of_undeclared_gaps,
+from lcd.data.table import (
+    Data,
+    Labels,
+    Table,
+    as_frame,
+    check_columns,
+    check_known,
+    column_names,
 )
-from lcd.data.table import Labels, Table, check_known
 from lcd.data.warning import warn
 from lcd.names import Name, ordered
 
@@ -72,10 +73,11 @@ def encode(
     >>> table.labels, table.contingency(["smokes"]).tolist()
     ((('no', 'yes'),), [70, 25])
     """
-    sampling = Sampling(counts, weights, units, strata)
-    table = code_table(data, columns, sampling, missing, list(numbers))
-    check_not_empty(table)
-    check_missing([data], missing)
+    table = code_table(
+        data, columns, Sampling(counts, weights, units, strata), missing, numbers
+    )
+    check_table(table, [data], missing)
+    warn_of_non_answers(table, data)
     return table
 
 
@@ -84,19 +86,14 @@ def encode_scales(
     columns: Iterable[Name] | None,
     order: Order,
     *,
-    counts: Name | None = None,
     missing: Missing = (),
-    weights: Weights = None,
-    units: Weights = None,
-    strata: Weights = None,
     numbers: Iterable[Name] = (),
     nominal: Collection[Name] = (),
+    **sampling: Weights,
 ) -> Table:
     """As ``encode``, with every column but the ``nominal`` ones read as a scale."""
-    sampling = Sampling(counts, weights, units, strata)
-    table = code_table(data, columns, sampling, missing, list(numbers), scales=True)
-    check_missing([data], missing)
-    check_not_empty(table)
+    table = code_table(data, columns, Sampling(**sampling), missing, numbers)
+    check_table(table, [data], missing)
     if isinstance(data, Table) and order is None:
         nominal = {*nominal, *table.stated}  # their scales are settled
     return on_scales(table, order, all_value_labels(data), nominal)
@@ -107,10 +104,9 @@ def code_table(
     columns: Iterable[Name] | None,
     sampling: Sampling,
     missing: Missing,
-    numbers: Collection[Name] = (),
-    scales: bool = False,
+    numbers: Iterable[Name] = (),
 ) -> Table:
-    """Code the columns. With ``scales``, what looks like no answer is left to ``on_scales``."""
+    """Code the columns. What only looks like no answer is still a category."""
     names = _variables(data, columns, sampling)
     if isinstance(data, Table):
         if any(given is not None for given in sampling[1:]):
@@ -122,53 +118,55 @@ def code_table(
     counted = lines.counts > 0
     if not counted.all():
         frame = frame[counted]
-    people = lines.headcounts[counted]
+    measured = [x for x in numbers if x in names and is_measurement(frame[x], missing)]
 
     codes = np.full((len(counted), len(names)), -1, dtype=np.int16, order="F")
     labels: list[Labels] = []
-    suspects: dict[Name, list[Hashable]] = {}
-    off_scale: dict[Name, Labels] = {}
+    off_scale = {}
     for j, name in enumerate(names):
-        column = frame[name]
-        if name in numbers and is_measurement(column, missing):
-            values, gap_codes = read_measurements(column, missing)
-            if gap_codes:
-                off_scale[name] = tuple(gap_codes)
-            labels.append(ranges(values, lines.counts[counted]))
-            codes[counted, j] = code_numbers(values, labels[j])
+        if name in measured:
+            values, gaps = read_measurements(frame[name], missing)
+            if gaps:
+                off_scale[name] = gaps
+            cut = ranges(values, lines.counts[counted])
+            codes[counted, j] = code_numbers(values, cut)
+            labels.append(cut)
         else:
             if sampling.counts is None and str(name).casefold() in COUNT_NAMES:
                 _warn_of_tally(frame[list(names)], name)
-            codes[counted, j], found, suspects[name] = _code_answers(column, people, missing)
+            codes[counted, j], found = _categories(
+                frame[name], lines.headcounts[counted], missing
+            )
             labels.append(found)
-    if not scales:
-        warn_of_undeclared_gaps(suspects)
-        warn_of_off_scale(off_scale)
 
     # A person who answered only other columns is a row with missing answers, not a blank.
-    is_person = codes.max(axis=1, initial=-1) >= 0
+    is_person = (codes >= 0).any(axis=1)
     others = ~frame.columns.isin([*names, *sampling.columns(data)])
-    unanswered = frame.loc[~is_person[counted], others]
-    is_person[counted & ~is_person] = unanswered.notna().any(axis=1)
+    is_person[counted] |= frame.loc[:, others].notna().any(axis=1).to_numpy()
 
     stated = frozenset(name for name in names if is_ordered(frame[name]))
     table = replace(lines.with_codes(names, labels, codes), stated=stated, off_scale=off_scale)
     return table.gathered() if is_person.all() else table.rows(is_person)
 
 
-def check_missing(tables: Sequence[Data], missing: Missing) -> None:
-    """Refuse a declaration by column that fits no table, and warn of one that finds nothing."""
-    frames = [as_frame(data) for data in tables if not isinstance(data, Table)]
-    if frames and isinstance(missing, Mapping):
-        present = set().union(*map(column_names, tables))
-        if present.isdisjoint(missing):
-            check_known(missing, column_names(tables[0]))
+def check_table(table: Table, given: Sequence[Data], missing: Missing) -> None:
+    """Refuse an empty table, and a declaration by column that fits none that was ``given``."""
+    if table.n_rows == 0:
+        raise ValueError("The table is empty: it has no row with an answer.")
+    frames = [as_frame(data) for data in given if not isinstance(data, Table)]
+    present = set().union(*map(column_names, given))
+    if frames and isinstance(missing, Mapping) and present.isdisjoint(missing):
+        check_known(missing, column_names(given[0]))
     warn_of_unmatched(frames, missing)
 
 
-def check_not_empty(table: Table) -> None:
-    if table.n_rows == 0:
-        raise ValueError("The table is empty: it has no row with an answer.")
+def warn_of_non_answers(table: Table, data: Data) -> None:
+    """Name the labels that look like no answer, where the columns are not read as scales."""
+    if not isinstance(data, Table):  # which has had its warnings
+        texts = all_value_labels(data)
+        suspects = {x: non_answers(table.labels_of[x], texts.get(x, {})) for x in table.names}
+        warn_of_taking(suspects, as_missing=False)
+        warn_of_taking(table.off_scale, as_missing=True)
 
 
 def _variables(
@@ -178,30 +176,30 @@ def _variables(
     present = column_names(data)
     roles = sampling.columns(data)
     if columns is None:
-        wanted = [name for name in present if name not in roles]
-    else:
-        wanted = [columns] if isinstance(columns, str) else list(columns)
+        columns = [name for name in present if name not in roles]
+    wanted = [columns] if isinstance(columns, str) else list(columns)
     check_columns(wanted, present)
-    for name, role in roles.items():
+    for name in wanted:
         # Strata may well be variables too, as when countries are compared.
-        if name in wanted and role in ("counts", "weights"):
-            raise ValueError(f"Column {name!r} holds the {role}, so it cannot be a variable.")
+        if roles.get(name) in ("counts", "weights"):
+            raise ValueError(
+                f"Column {name!r} holds the {roles[name]}, so it cannot be a variable."
+            )
     return ordered(wanted)
 
 
-def _code_answers(
+def _categories(
     column: pd.Series, people: np.ndarray, missing: Missing
-) -> tuple[np.ndarray, Labels, list[Hashable]]:
-    """A categorical column's codes and labels, and the labels that may mean no answer."""
+) -> tuple[np.ndarray, Labels]:
+    """A categorical column's codes and labels, checked."""
     codes, labels = code_column(column, missing)
-    if holds_ranges(column):
-        return codes, labels, []
     answered = codes >= 0
     counts = np.bincount(codes[answered], people[answered])
-    check_categorical(column.name, labels, int(answered.sum()), int(counts.sum()))
+    if not holds_ranges(column):
+        check_categorical(column.name, labels, answered.sum(), counts.sum())
     if not is_ordered(column):  # those labels were not typed
         warn_of_typos(column.name, labels, counts.tolist())
-    return codes, labels, looks_missing(labels, value_labels(column))
+    return codes, labels
 
 
 def _warn_of_tally(frame: pd.DataFrame, name: Name) -> None:
@@ -209,6 +207,6 @@ def _warn_of_tally(frame: pd.DataFrame, name: Name) -> None:
     if len(rest.columns) and len(rest) > 3 and not rest.duplicated().any():
         warn(
             f"This looks like a frequency table, but column {name!r} is taken as a variable. "
-            f"If it says how often each line occurs, name it as the counts.",
+            "If it says how often each line occurs, name it as the counts.",
             see=["counts"],
         )

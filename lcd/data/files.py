@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
@@ -23,17 +23,10 @@ from lcd.data.warning import DataError, errors_in
 from lcd.options import check_whole
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-LABELLED = {".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por", ".dta": "read_dta"}
+LABELLED = (".sav", ".zsav", ".por", ".dta")
 PARQUET = (".parquet", ".pq")
-UNREAD = {
-    ".sas7bdat": "SAS",
-    ".sas7bcat": "SAS",
-    ".xpt": "SAS",
-    ".rds": "R",
-    ".rda": "R",
-    ".rdata": "R",
-}
-NOT_TEXT = (*WORKBOOKS, *LABELLED, *PARQUET, *UNREAD)
+SAS_OR_R = (".sas7bdat", ".sas7bcat", ".xpt", ".rds", ".rda", ".rdata")
+NOT_TEXT = WORKBOOKS + LABELLED + PARQUET + SAS_OR_R
 COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -107,24 +100,24 @@ def read_table(
     path = path.expanduser()
     path.open("rb").close()  # so that a lost file gets the usual error, in every format
     ending = path.suffix.lower()
-    if ending in UNREAD:
+    if ending in SAS_OR_R:
         raise ValueError(
-            f"This is a file of {UNREAD[ending]}, which lcd does not read. Export it from "
-            "there as .sav, .dta or CSV."
+            "This is a file of SAS or R, which lcd does not read. Export it from there as "
+            ".sav, .dta or CSV."
         )
     if ending in LABELLED:
-        table = _read_labelled(path, encoding)
+        with _reading(ending, encoding):
+            table = _read_labelled(path, encoding)
     elif ending in PARQUET:
-        with _reading(path, encoding):
+        with _reading(ending, encoding):
             table = pd.read_parquet(path)
         table = table.reset_index(drop=not any(table.index.names))  # a named index is a column
     elif ending in WORKBOOKS:
-        with _reading(path, encoding):
+        with _reading(ending, encoding):
             sheets = pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False)
         table = to_table(sheet_cells(sheets, sheet, skip_rows), as_text)
     else:
-        cells = text_cells(_read_lines(path, encoding), separator, skip_rows)
-        table = to_table(cells, as_text)
+        table = to_table(text_cells(_read_lines(path, encoding), separator, skip_rows), as_text)
     return without_trials(table)
 
 
@@ -132,19 +125,18 @@ def _read_labelled(path: Path, encoding: str | None) -> pd.DataFrame:
     """An SPSS or Stata file."""
     import pyreadstat
 
-    ending = path.suffix.lower()
     # Its own conversion of dates gives up the whole file over one bad date.
-    options: dict[str, Any] = {"disable_datetime_conversion": True}
-    if ending != ".por":
-        options.update(encoding=encoding, user_missing=True)
-    with _reading(path, encoding):
-        codes, metadata = getattr(pyreadstat, LABELLED[ending])(str(path), **options)
-    return apply_codebook(codes, metadata)
+    if path.suffix.lower() == ".por":
+        return apply_codebook(*pyreadstat.read_por(path, disable_datetime_conversion=True))
+    reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    return apply_codebook(
+        *reader(path, disable_datetime_conversion=True, encoding=encoding, user_missing=True)
+    )
 
 
 def _read_lines(path: Path, encoding: str | None) -> list[str]:
     """The lines of a text file, with their line ends."""
-    with _reading(path, encoding):
+    with _reading(path.suffix, encoding):
         with io.TextIOWrapper(_unpacked(path), encoding or "utf-8", newline="") as file:
             lines = file.readlines() or [""]
         if any("\0" in line for line in lines):
@@ -157,51 +149,46 @@ def _unpacked(path: Path) -> IO[bytes]:
     """The bytes of a text file, which may be compressed."""
     ending = path.suffix.lower()
     if ending in COMPRESSED:
-        _check_is_text(path.stem)
+        _check_is_one_text([path.stem])
         return COMPRESSED[ending](path)
     if ending != ".zip":
         return path.open("rb")
     with zipfile.ZipFile(path) as archive:
         # Folders are no files, and nor are the notes that macOS adds.
         names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
-        if len(names) != 1:
-            raise DataError(f"This holds {len(names)} files. Unpack it, and choose one.")
-        _check_is_text(names[0])
+        _check_is_one_text(names)
         return archive.open(names[0])
 
 
-def _check_is_text(packed: str) -> None:
-    if packed.lower().endswith(NOT_TEXT):
-        raise DataError(f"This holds {packed}. Unpack it first: only text may be compressed.")
+def _check_is_one_text(packed: list[str]) -> None:
+    if len(packed) != 1 or packed[0].lower().endswith(NOT_TEXT):
+        raise DataError(
+            f"This holds {', '.join(packed[:5]) or 'nothing'}. Unpack it first: only a single "
+            "text file may be compressed."
+        )
 
 
 @contextmanager
-def _reading(path: Path, encoding: str | None) -> Iterator[None]:
+def _reading(ending: str, encoding: str | None) -> Iterator[None]:
     """Put a library's error into words that say what to do."""
     try:
         yield
     except DataError:
         raise
     except UnicodeError:
-        advice = "Give another encoding=NAME, or save it again as UTF-8."
-        if encoding is None:
-            advice = (
-                "Give its encoding: encoding=cp1252 is usual for Excel's CSV, and "
-                "encoding=utf-16 for its Unicode text and Qualtrics's TSV."
-            )
         raise DataError(
-            f"This is not {encoding or 'UTF-8'} text. {advice} If it is not text at all, its "
-            "name must end as its format does: .sav, .dta, .parquet, .xlsx or .gz.",
-            see=["encoding"],
+            f"This is not {encoding or 'UTF-8'} text. Give another encoding: encoding=cp1252 "
+            "is usual for Excel's CSV, and encoding=utf-16 for its Unicode text and "
+            "Qualtrics's TSV. If it is not text at all, its name must end as its format does: "
+            ".sav, .dta, .parquet, .xlsx or .gz."
         ) from None
     except Exception as error:  # each library has errors of its own for a damaged file
-        ending = path.suffix.lower()
-        if ending in WORKBOOKS:
-            raise ValueError(
-                "This workbook cannot be read. It may be damaged, or in an old format: save it "
-                "again as .xlsx or CSV. If it is really text, rename it to end in .csv."
-            ) from None
         cause = str(error).rstrip(".")
+        if ending in WORKBOOKS:
+            cause = (
+                "it may be damaged, or in an old format. Save it again as .xlsx or CSV. If it "
+                "is really text, rename it to end in .csv"
+            )
         raise ValueError(
             f"This cannot be read as a {ending or 'text'} file: {cause}."
         ) from None

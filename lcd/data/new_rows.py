@@ -1,19 +1,16 @@
 """Coding new rows as an earlier table was coded, so that its model can score them."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from lcd.data.codebook import in_ranges, value_labels
+from lcd.data.codebook import ValueLabels, in_ranges, value_labels
 from lcd.data.column import code_column
-from lcd.data.frames import Data, as_frame, check_columns
 from lcd.data.labels import as_in, as_number, distinct_texts, meaning
-from lcd.data.missing import Missing, declared
+from lcd.data.missing import Missing, declared, warn_of_taking
 from lcd.data.numbers import Range, code_numbers, holds_ranges, read_measurements
-from lcd.data.suspects import warn_of_off_scale
-from lcd.data.table import Table, recode
+from lcd.data.table import Data, Labels, Table, as_frame, check_columns, recode
 from lcd.data.warning import DataError, warn
 from lcd.data.wording import declines
 from lcd.names import Name, listing
@@ -40,87 +37,72 @@ def code_rows(
     missing here too, and so is "Don't know" and the like. Any other new answer is refused.
     """
     frame = data.to_frame() if isinstance(data, Table) else as_frame(data)
-    check_columns(list(names), list(frame.columns))
+    check_columns(names, list(frame))
+    off_any_scale = set().union(*(off_scale or {}).values())
     codes = np.empty((len(frame), len(names)), dtype=np.int16)
-    newly_off: dict[Name, list[Hashable]] = {}
+    newly_off: dict[Name, Sequence[Hashable]] = {}
     for j, (name, known) in enumerate(zip(names, labels, strict=True)):
-        column = frame[name]
-        gaps = declared(name, missing)
+        column = frame[name].copy()
+        gaps = declared(name, missing) + declared(name, off_scale)
         if codebook:
             if not value_labels(column):
-                column = column.copy()
-                column.attrs = {"labels": {name: codebook["labels"].get(name, {})}}
+                column.attrs = {"labels": codebook["labels"]}
             gaps += _missing_in_codebook(column, known, codebook)
+
         ranges = [label for label in known if isinstance(label, Range)]
-        gaps += (off_scale or {}).get(name, ())
         if ranges and not holds_ranges(column):
             numbers, newly_off[name] = read_measurements(column, gaps)
             _warn_of_units(name, numbers, ranges)
             codes[:, j] = code_numbers(numbers, ranges)
-        else:
-            if off_scale is not None:
-                elsewhere = list(chain(*off_scale.values()))
-                newly_off[name] = _off_the_scale(column, known, gaps, elsewhere)
-                gaps += newly_off[name]
-            codes[:, j] = _code_answers(column, known, gaps)
-    warn_of_off_scale(newly_off)
+            continue
+        own_codes, found = code_column(column, gaps)
+        texts = value_labels(column)
+        answers = _translated(found, known, texts)
+        codes[:, j] = recode(own_codes, answers, known)
+        new = [x for x, answer in zip(found, answers, strict=True) if answer not in known]
+        newly_off[name] = new
+        if off_scale is not None:
+            new = [x for x in new if x not in off_any_scale and not declines(texts.get(x, x))]
+        if new:
+            raise DataError(
+                f"Column {name!r} has {listing(new)}, which the model never saw; it knows "
+                f"{listing(known)}. Recode it, or declare it as missing.",
+                see=["missing"],
+            )
+    warn_of_taking(newly_off, as_missing=True)
     return codes
 
 
-def _off_the_scale(
-    column: pd.Series, known: Sequence[Hashable], missing: Missing, elsewhere: list[Hashable]
-) -> list[Hashable]:
-    """The new answers that decline in words, or that lay off another column's scale."""
-    texts = value_labels(column)
-    off = []
-    for label in as_in(known, code_column(column, missing)[1]):
-        text = texts.get(label, label)
-        if label not in known and text not in known and (declines(text) or label in elsewhere):
-            off.append(label)
-    return off
+def _translated(found: Labels, known: Labels, texts: ValueLabels) -> Labels:
+    """One wave may hold the codes, and another their labels. Take what fits best."""
+    to_label = {meaning(code): text for code, text in texts.items()}
+    to_code = {meaning(text): code for code, text in texts.items()}
+    readings = []
+    for translation in ({}, to_label, to_code):
+        readings.append(as_in(known, [translation.get(meaning(x), x) for x in found]))
+    return max(readings, key=lambda answers: sum(x in known for x in answers))
 
 
 def _missing_in_codebook(
-    column: pd.Series, known: Sequence[Hashable], codebook: Codebook
+    column: pd.Series, known: Labels, codebook: Codebook
 ) -> list[Hashable]:
     """The column's codes that the earlier file declared as missing."""
-    ranges = [(code, code) for code in codebook["missing"].get(column.name, [])]
+    ranges = [(code, code) for code in declared(column.name, codebook["missing"])]
     ranges += codebook.get("missing_ranges", {}).get(column.name, [])
     labels = value_labels(column)
     texts = distinct_texts(column)
     return [
         code
         for code in [*labels, *texts, *map(as_number, texts)]
-        if in_ranges(code, ranges) and labels.get(code, code) not in known
+        if code is not None and in_ranges(code, ranges) and labels.get(code, code) not in known
     ]
 
 
 def _warn_of_units(name: Name, numbers: np.ndarray, ranges: list[Range]) -> None:
     low = ranges[0].low
     high = ranges[-1].high
-    outside = (numbers < low) | (numbers > high)
-    if 2 * outside.sum() > np.isfinite(numbers).sum():
+    if (~pd.Series(numbers).dropna().between(low, high)).mean() > 0.5:
         warn(
             f"Most of column {name!r} lies outside the model's range, {low:g} to "
             f"{high:g}, and is taken as its nearest end. Check the units."
         )
-
-
-def _code_answers(column: pd.Series, known: Sequence[Hashable], missing: Missing) -> np.ndarray:
-    codes, found = code_column(column, missing)
-    # One wave may hold the codes, and another their labels.
-    to_label = {meaning(code): label for code, label in value_labels(column).items()}
-    to_code = {meaning(label): code for code, label in value_labels(column).items()}
-    failures = []
-    for translation in ({}, to_label, to_code):
-        answers = as_in(known, [translation.get(meaning(label), label) for label in found])
-        unknown = [x for x, answer in zip(found, answers, strict=True) if answer not in known]
-        if not unknown:
-            return recode(codes, answers, known)
-        failures.append(unknown)
-    fewest = min(failures, key=len)
-    raise DataError(
-        f"Column {column.name!r} has {listing(fewest)}, which the model never "
-        f"saw; it knows {listing(known)}. Recode it, or declare it as missing.",
-        see=["missing"],
-    )

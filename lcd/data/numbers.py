@@ -1,7 +1,7 @@
 """Columns that hold measurements, and the ranges into which they are cut."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lcd.data.codebook import MANY_NUMBERS, code_of, value_labels
-from lcd.data.frames import Data, as_frame
-from lcd.data.labels import as_number, distinct_texts, plain_label, spelling
-from lcd.data.missing import Missing, missing_spellings
-from lcd.data.suspects import looks_missing
-from lcd.data.table import Table
+from lcd.data.labels import as_number, plain_label
+from lcd.data.missing import Missing, answers_in, gap_codes
+from lcd.data.table import Data, Labels, Table, as_frame
 from lcd.data.warning import DataError
-from lcd.names import Name, listing
+from lcd.data.wording import declines
+from lcd.names import Name
 
 N_RANGES = 20  # they keep 99% of a normal number's variance, and include its quartiles
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
@@ -33,21 +32,24 @@ class Range:
         return self.median
 
     def __repr__(self) -> str:
-        low = np.format_float_positional(self.low, 6, fractional=False, trim="-")
-        high = np.format_float_positional(self.high, 6, fractional=False, trim="-")
+        low = _digits(self.low, 6)
+        high = _digits(self.high, 6)
         return low if low == high else f"{low} to {high}"
 
 
-@dataclass(frozen=True, repr=False)
 class Bin(Range):
     """A range that the user asked for. It runs from ``low`` to just under ``high``."""
 
     def __repr__(self) -> str:
-        low = np.format_float_positional(self.low, trim="-")
-        high = np.format_float_positional(self.high, trim="-")
+        low = _digits(self.low)
+        high = _digits(self.high)
         if self.low == -np.inf:
             return f"under {high}"
         return f"{low} or more" if self.high == np.inf else f"{low} to under {high}"
+
+
+def _digits(number: float, most: int | None = None) -> str:
+    return np.format_float_positional(number, most, fractional=False, trim="-")
 
 
 def holds_ranges(values: pd.Series) -> bool:
@@ -56,10 +58,9 @@ def holds_ranges(values: pd.Series) -> bool:
 
 def is_measurement(values: pd.Series, missing: Missing) -> bool:
     """Whether a column has too many different numbers to take each as a category."""
-    absent = missing_spellings(values, missing)
-    texts = [text for text in distinct_texts(values) if spelling(text) not in absent]
-    numbers = [text for text in texts if as_number(text.replace(",", "", 1)) is not None]
-    return len(numbers) > MANY_NUMBERS
+    _, answers = answers_in(values, missing)
+    numbers = [as_number(str(answer).replace(",", "", 1)) for answer in answers]
+    return len(numbers) - numbers.count(None) > MANY_NUMBERS
 
 
 def measurements_in(data: Data, named: Sequence[Name] | None, missing: Missing) -> list[Name]:
@@ -85,48 +86,50 @@ def measurements_in(data: Data, named: Sequence[Name] | None, missing: Missing) 
 
 def read_numbers(values: pd.Series, missing: Missing) -> np.ndarray:
     """The numbers that a column holds, spells or has labelled, with NaN for no answer."""
-    codes, distinct = pd.factorize(values)
-    absent = missing_spellings(values, missing)
-    answers = [answer for answer in distinct if spelling(answer) not in absent]
+    codes, answers = answers_in(values, missing)
     # A comma is a decimal mark if some number shows that it cannot mark thousands.
     with_commas = [text.strip() for text in map(str, answers) if "," in text]
     is_decimal = not all(map(THOUSANDS.fullmatch, with_commas))
 
-    number_of = {}
+    numbers = []
     for answer in answers:
         number = as_number(str(answer).replace(",", ".") if is_decimal else answer)
         if number is None:
             number = as_number(code_of(answer, value_labels(values)))
-        number_of[answer] = number
-    words = [answer for answer in answers if number_of[answer] is None]
-    if words:
-        raise DataError(
-            f"Column {values.name!r} should hold numbers, but has {listing(words, 3)}. Write "
-            "numbers without units or marks between thousands. If it means no answer, declare "
-            "it as missing.",
-            see=["missing"],
-        )
-    numbers = [number_of.get(answer, np.nan) for answer in distinct]
-    return np.array([*numbers, np.nan], float)[codes]  # the code -1 picks the last
+        if number is None:
+            raise DataError(
+                f"Column {values.name!r} should hold numbers, but has {answer!r}. Write "
+                "numbers without units or marks between thousands. If it means no answer, "
+                "declare it as missing.",
+                see=["missing"],
+            )
+        numbers.append(number)
+    return np.append(numbers, np.nan)[codes]  # the code -1 picks the last
 
 
-def read_measurements(values: pd.Series, missing: Missing) -> tuple[np.ndarray, list[Hashable]]:
+def read_measurements(values: pd.Series, missing: Missing) -> tuple[np.ndarray, Labels]:
     """The same, with NaN too for a usual code that stands apart, such as the age 999.
 
-    It would be lost in the highest or lowest range. The list has those codes.
+    It would be lost in the highest or lowest range. The second part has those codes.
     """
     numbers = read_numbers(values, missing)
-    distinct = np.unique(numbers[~np.isnan(numbers)])
-    codes = looks_missing([*map(plain_label, distinct)], value_labels(values))
-    numbers[np.isin(numbers, np.array(codes))] = np.nan
-    return numbers, codes
+    distinct = np.unique(numbers[~np.isnan(numbers)]).tolist()
+    gaps: set = gap_codes(distinct)
+    gaps.update(code for code, text in value_labels(values).items() if declines(text))
+    codes = [number for number in distinct if number in gaps]
+    numbers[np.isin(numbers, codes)] = np.nan
+    return numbers, tuple(map(plain_label, codes))
+
+
+def _shares(numbers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different numbers in order, and the share of the rows that has each."""
+    totals = pd.Series(weights).groupby(numbers).sum()
+    return totals.index.to_numpy(), totals.to_numpy() / totals.sum()
 
 
 def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:
     """``N_RANGES`` ranges with equal shares of the rows, or fewer if many rows are tied."""
-    known = ~np.isnan(numbers)
-    values, place = np.unique(numbers[known], return_inverse=True)
-    shares = np.bincount(place, weights[known]) / weights[known].sum()
+    values, shares = _shares(numbers, weights)
     quantiles = (shares.cumsum() - shares / 2).round(9)  # of the middle of each value's rows
     range_of = np.minimum((quantiles * N_RANGES).astype(int), N_RANGES - 1)
     found = []
@@ -138,33 +141,26 @@ def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:
     return tuple(found)
 
 
-def bins(
-    numbers: np.ndarray, cuts: int | Sequence[float], people: np.ndarray
-) -> tuple[Bin, ...]:
-    """The bins between these cuts, or so many bins with about equal shares of the rows."""
-    if isinstance(cuts, int):
-        cuts = _even_cuts(numbers, cuts, people)
+def even_cuts(numbers: np.ndarray, n_bins: int, people: np.ndarray) -> list[float]:
+    """The values below which the share of people is nearest to 1 / n_bins, 2 / n_bins, ..."""
+    values, shares = _shares(numbers, people)
+    if len(values) < 2:
+        return []
+    below = shares.cumsum()[:-1].round(12)  # each value but the first
+    return [values[1 + np.abs(below - k / n_bins).argmin()] for k in range(1, n_bins)]
+
+
+def bins(numbers: np.ndarray, cuts: Sequence[float]) -> tuple[Bin, ...]:
+    """The bins between these cuts."""
     found = []
-    for low, high in pairwise([-np.inf, *sorted(set(map(float, cuts))), np.inf]):
+    for low, high in pairwise([-np.inf, *np.unique(cuts).tolist(), np.inf]):
         inside = numbers[(low <= numbers) & (numbers < high)]
         median = np.median(inside) if len(inside) else np.clip(0, low, high)
         found.append(Bin(low, high, float(median)))
     return tuple(found)
 
 
-def _even_cuts(numbers: np.ndarray, n_bins: int, people: np.ndarray) -> list[float]:
-    """The values below which the share of people is nearest to 1 / n_bins, 2 / n_bins, ..."""
-    known = ~np.isnan(numbers)
-    values, place = np.unique(numbers[known], return_inverse=True)
-    if len(values) < 2:
-        return []
-    up_to = np.bincount(place, people[known]).cumsum()
-    below = up_to[:-1] / up_to[-1]  # each value but the first
-    return [values[1 + np.abs(below - k / n_bins).argmin()] for k in range(1, n_bins)]
-
-
-def code_numbers(numbers: np.ndarray, labels: Sequence[Hashable]) -> np.ndarray:
+def code_numbers(numbers: np.ndarray, found: Sequence[Range]) -> np.ndarray:
     """The position of each number's range, or of the nearest, and -1 for NaN."""
-    found = [label for label in labels if isinstance(label, Range)]
     borders = [(lower.high + upper.low) / 2 for lower, upper in pairwise(found)]
     return np.where(np.isnan(numbers), -1, np.digitize(numbers, borders))

@@ -6,11 +6,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
+from scipy import sparse
 
-from lcd.data.design import read_design
-from lcd.data.frames import Data, as_frame, check_columns, column_names
+from lcd.data.column import code_column
+from lcd.data.design import Design
+from lcd.data.labels import plain_label
 from lcd.data.numbers import read_numbers
-from lcd.data.table import Table
+from lcd.data.table import Data, Table, as_frame, check_columns, column_names
 from lcd.data.warning import DataError
 from lcd.names import Name
 
@@ -30,46 +32,65 @@ class Sampling(NamedTuple):
         """The role of each column that is named here, and so is no variable by default."""
         roles: dict[Name, str] = {}
         for role, given in self._asdict().items():
-            name = _name_of(given, data)
-            if name is None:
+            if isinstance(given, pd.Series) and given.name in column_names(data):
+                given = given.name if given.equals(as_frame(data)[given.name]) else None
+            if given is None or is_list_like(given):
                 continue
-            if name in roles:
+            if given in roles:
                 raise ValueError(
-                    f"Column {name!r} cannot hold both the {roles[name]} and the {role}."
+                    f"Column {given!r} cannot hold both the {roles[given]} and the {role}."
                 )
-            roles[name] = role
+            roles[given] = role
         return roles
 
     def lines(self, frame: pd.DataFrame) -> Table:
         """A table with no columns yet, and a row for each line of the frame, in its order."""
         check_columns(list(self.columns(frame)), list(frame))
-        people = np.ones(len(frame), np.int64)
-        if self.counts is not None:
-            people = read_counts(frame, self.counts)
-        no_codes = np.empty((len(frame), 0), np.int16)
-        has_design = self.units is not None or self.strata is not None
-        if self.weights is None and not has_design:
-            return Table((), (), no_codes, people)
-
-        is_blank = frame.isna().all(axis=1).to_numpy()
-        people[is_blank] = 0
+        people = read_counts(frame, self.counts)
         weights = np.ones(len(frame))
         if self.weights is not None:
-            weights = _read_weights(_values_of(frame, self.weights, "weights"), is_blank)
+            weights = _read_weights(_values_of(frame, self.weights, "weights"), people)
+        no_codes = np.empty((len(frame), 0), np.int16)
         design = None
-        if has_design:
-            units = None if self.units is None else _values_of(frame, self.units, "units")
-            strata = None if self.strata is None else _values_of(frame, self.strata, "strata")
-            design = read_design(units, strata, people, weights)
-        elif np.isin(weights[people > 0], [0, 1]).all():  # equal weights are no weights
+        if self.units is not None or self.strata is not None:
+            design = self._design(frame, people, weights)
+        elif np.isin(weights, [0, 1]).all():  # equal weights are no weights
             return Table((), (), no_codes, people * (weights == 1))
         return Table((), (), no_codes, people * weights, people * weights**2, people, design)
 
+    def _design(self, frame: pd.DataFrame, people: np.ndarray, weights: np.ndarray) -> Design:
+        """Without units, each person is one. Units of two strata may share a name."""
+        line = np.repeat(np.arange(len(frame)), people)  # of each person
+        stratum = np.zeros(len(line), int)
+        if self.strata is not None:
+            strata = _values_of(frame, self.strata, "strata").iloc[line]
+            stratum = _numbered(strata, "stratum")
+        unit = np.arange(len(line))
+        if self.units is not None:
+            unit = _numbered(_values_of(frame, self.units, "units").iloc[line], "sampling unit")
+        pairs = np.column_stack([stratum, unit])
+        _, first, unit = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
 
-def read_counts(frame: pd.DataFrame, counts: Name) -> np.ndarray:
-    """How often each line of a frequency table occurs."""
+        if len(first) == 1:
+            raise ValueError("All the rows are in one sampling unit, so no error can be known.")
+        is_alone = np.bincount(stratum[first])[stratum] == 1
+        if is_alone.any():
+            raise ValueError(
+                f"In {strata.name!r}, the stratum {plain_label(strata[is_alone].iloc[0])!r} "
+                "has only one sampling unit, so its variance is unknown. Merge it with a "
+                "similar stratum."
+            )
+        shape = (len(frame), len(first))
+        return Design(sparse.csr_array((weights[line], (line, unit)), shape), stratum[first])
+
+
+def read_counts(frame: pd.DataFrame, counts: Name | None) -> np.ndarray:
+    """How many people each line stands for. A blank line stands for none."""
+    is_blank = frame.isna().all(axis=1).to_numpy()
+    if counts is None:
+        return np.where(is_blank, 0, 1)
     numbers = pd.to_numeric(frame[counts], errors="coerce").to_numpy(float, na_value=np.nan)
-    numbers = np.where(frame.isna().all(axis=1), 0, numbers)
+    numbers = np.where(is_blank, 0, numbers)
     is_count = (numbers >= 0) & (numbers < 2**53) & (numbers == np.round(numbers))
     if not is_count.all():
         raise DataError(
@@ -81,17 +102,14 @@ def read_counts(frame: pd.DataFrame, counts: Name) -> np.ndarray:
     return numbers.astype(np.int64)
 
 
-def _read_weights(values: pd.Series, is_blank: np.ndarray) -> np.ndarray:
-    """Each line's survey weight, as a share of the largest. A blank line needs none."""
-    numbers = np.where(is_blank, 0, read_numbers(values, ()))
-    is_bad = ~(numbers >= 0)
-    if is_bad.any():
-        first = numbers[is_bad][0]
-        fault = "missing" if np.isnan(first) else f"negative ({first:g})"
+def _read_weights(values: pd.Series, people: np.ndarray) -> np.ndarray:
+    """Each line's survey weight, as a share of the largest. A line of nobody needs none."""
+    numbers = np.where(people > 0, read_numbers(values, ()), 0)
+    for row, number in pd.Series(numbers, values.index)[~(numbers >= 0)].items():
+        fault = "missing" if np.isnan(number) else f"negative ({number:g})"
         raise ValueError(
-            f"The weights in {values.name!r} must be zero or more, but that of row "
-            f"{values.index[is_bad].tolist()[0]!r} is {fault}. Correct it, or leave the row "
-            "out."
+            f"The weights in {values.name!r} must be zero or more, but that of row {row!r} is "
+            f"{fault}. Correct it, or leave the row out."
         )
     if not numbers.any():
         raise ValueError(
@@ -100,21 +118,24 @@ def _read_weights(values: pd.Series, is_blank: np.ndarray) -> np.ndarray:
     return numbers / numbers.max()
 
 
-def _name_of(given: Weights, data: Data) -> Name | None:
-    """The column that is meant by "weight" or by ``data["weight"]``, if any is."""
-    if isinstance(given, pd.Series):
-        is_own = given.name in column_names(data) and given.equals(as_frame(data)[given.name])
-        return given.name if is_own else None
-    return None if isinstance(given, np.ndarray) or is_list_like(given) else given
+def _numbered(column: pd.Series, role: str) -> np.ndarray:
+    """Number a column's labels in their sorted order, so that the rows' order has no effect."""
+    codes, _ = code_column(column, ())
+    for row in column.index[codes < 0]:
+        raise ValueError(
+            f"The {role} of row {row!r} is missing in {column.name!r}. Fill it in, or leave "
+            "the row out."
+        )
+    return codes
 
 
 def _values_of(frame: pd.DataFrame, given: Weights, role: str) -> pd.Series:
     if not is_list_like(given):
         return frame[given]
-    shape = np.asarray(given).shape
-    if shape != (len(frame),):
+    values = np.asarray(given)
+    if values.shape != (len(frame),):
         raise ValueError(
-            f"There are {np.prod(shape):,} {role} for {len(frame):,} rows. Give one for each "
+            f"There are {values.size:,} {role} for {len(frame):,} rows. Give one for each "
             "row, or the name of their column."
         )
     # A Series is matched to the rows by its index, as pandas does everywhere.

@@ -2,23 +2,20 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
-
-import pandas as pd
+from typing import TypeAlias
 
 from lcd.data.codebook import all_value_labels
 from lcd.data.column import check_spellings
-from lcd.data.encoding import check_missing, check_not_empty, code_table
-from lcd.data.frames import Data, column_names
+from lcd.data.encoding import check_table, code_table, warn_of_non_answers
 from lcd.data.labels import as_in
 from lcd.data.missing import Missing
 from lcd.data.sampling import Sampling, Weights
 from lcd.data.scales import Order, on_scales
-from lcd.data.table import Labels, Table, check_known
+from lcd.data.table import Data, Labels, Table, check_known, column_names
 from lcd.data.warning import errors_in, warn
 from lcd.names import Name, listing, ordered
 
-Sources: TypeAlias = Data | Sequence[Data] | Mapping[Any, Data]
+Sources: TypeAlias = Data | Sequence[Data] | Mapping
 
 
 def encode_together(
@@ -37,43 +34,55 @@ def encode_together(
     a column of the target are those that any table shows. ``weights`` are the target's. With
     ``scales`` each column is read as a scale, whose order any of the tables may state.
     """
-    named = _by_name(sources)
-    given = [target, *named.values()]
+    if isinstance(sources, Table) or getattr(sources, "ndim", 0) == 2:
+        sources = [sources]
+    if not isinstance(sources, Mapping):
+        sources = {f"source {i}": source for i, source in enumerate(sources, start=1)}
+    given = [target, *sources.values()]
     if counts is not None and not any(counts in column_names(data) for data in given):
         check_known([counts], column_names(target))
-    check_missing(given, missing)
+    # A source's own column of weights is no variable either.
+    skipped = {counts, *Sampling(weights=weights).columns(target)}
 
-    def coded(data: Data, is_target: bool) -> Table:
+    def coded(data: Data, its_weights: Weights, is_target: bool) -> Table:
         its_counts = counts if counts in column_names(data) else None
-        sampling = Sampling(its_counts, weights if is_target else None)
-        # A source's own column of weights is no variable either.
-        skipped = {counts, *Sampling(weights=weights).columns(target)}
         columns = [name for name in column_names(data) if name not in skipped]
-        table = code_table(data, columns, sampling, missing, scales=scales)
+        table = code_table(data, columns, Sampling(its_counts, its_weights), missing)
         if is_target:
-            check_not_empty(table)
+            check_table(table, given, missing)
         if scales:
             return on_scales(table, order, all_value_labels(data), checked=is_target)
+        warn_of_non_answers(table, data)
         return table
 
-    own = coded(target, is_target=True)
-    shared = _labels_of(own)
+    own = coded(target, weights, is_target=True)
+    shared = dict(own.labels_of)
     tables = {}
-    for key, source in named.items():
+    for key, source in sources.items():
         with errors_in(f"In {key!r}"):
-            table = _spelled_as(shared, coded(source, is_target=False))
-            for name, theirs in _labels_of(table).items():
+            table = coded(source, None, is_target=False)
+            if table.n_rows:
+                table = table.select(filter(table.labels_of.get, table.names))
+            spelled = [as_in(shared.get(x, ()), table.labels_of[x]) for x in table.names]
+            table = replace(table, labels=tuple(spelled))
+            for name, theirs in table.labels_of.items():
                 if name in shared:
-                    shared[name] = _union(name, shared[name], theirs)
-                    _check_comparable(name, own.labels[own.index(name)], theirs, key)
+                    check_spellings(name, shared[name] + theirs)
+                    _check_comparable(name, own.labels_of[name], theirs, key)
+                    if not set(theirs) <= set(shared[name]):
+                        shared[name] = ordered({*shared[name], *theirs})
         tables[str(key)] = table
 
-    stated = _stated_orders([*tables.values(), own], shared) if scales else {}
-    shared |= stated
+    # A column's order is that of the last table that states it for all the labels.
+    stated = set()
+    for table in [*tables.values(), own] if scales else []:
+        for name in table.stated.intersection(shared, table.names):
+            if set(table.labels_of[name]) == set(shared[name]):
+                shared[name] = table.labels_of[name]
+                stated.add(name)
 
     def recoded(table: Table) -> Table:
-        labels = [shared.get(name, its_own) for name, its_own in _labels_of(table).items()]
-        table = table.relabelled(labels)
+        table = table.relabelled([shared.get(x, table.labels_of[x]) for x in table.names])
         if scales:
             return on_scales(replace(table, stated=frozenset(stated)), order, {}, checked=False)
         return table
@@ -92,41 +101,6 @@ def common_columns(key: str, source: Table, target: Table) -> Table:
     return source.select(common)
 
 
-def _by_name(sources: Sources) -> Mapping[Any, Data]:
-    if isinstance(sources, Mapping):
-        return sources
-    if isinstance(sources, pd.DataFrame | Table) or getattr(sources, "ndim", 0) == 2:
-        sources = [sources]
-    return {f"source {i}": source for i, source in enumerate(sources, start=1)}
-
-
-def _labels_of(table: Table) -> dict[Name, Labels]:
-    return dict(zip(table.names, table.labels, strict=True))
-
-
-def _spelled_as(known: Mapping[Name, Labels], source: Table) -> Table:
-    """The columns that a source answers, with each label written as it is already known."""
-    if source.n_rows:
-        source = source.select(name for name, labels in _labels_of(source).items() if labels)
-    labels = [as_in(known.get(name, ()), own) for name, own in _labels_of(source).items()]
-    return replace(source, labels=tuple(labels))
-
-
-def _stated_orders(tables: list[Table], shared: Mapping[Name, Labels]) -> dict[Name, Labels]:
-    """Each column's order, from the last table that states it for all the labels."""
-    orders = {}
-    for table in tables:
-        for name, labels in _labels_of(table).items():
-            if name in table.stated and set(labels) == set(shared.get(name, ())):
-                orders[name] = labels
-    return orders
-
-
-def _union(name: Name, ours: Labels, theirs: Labels) -> Labels:
-    check_spellings(name, ours + theirs)
-    return ours if set(theirs) <= set(ours) else ordered({*ours, *theirs})
-
-
 def _check_comparable(name: Name, ours: Labels, theirs: Labels, source: Hashable) -> None:
     """Labels are matched as they are, so say when two tables seem to use different codes."""
     if set(ours) <= set(theirs) or set(theirs) <= set(ours):
@@ -136,4 +110,7 @@ def _check_comparable(name: Name, ours: Labels, theirs: Labels, source: Hashable
     )
     if set(ours).isdisjoint(theirs) and min(len(ours), len(theirs)) > 1:
         raise ValueError(f"{both}, with no label in common. Recode them alike.")
-    warn(f"In {source!r}: {both}. Categories are matched by label; check that they agree.")
+    warn(
+        f"In {source!r}: {both}. Categories are matched by label; check that they agree.",
+        quotes=[name],
+    )

@@ -1,88 +1,82 @@
-"""Lines that are no person's: a second header, a total or a note."""
+"""Lines that are no person's: a second header, a total or a note.
+
+People repeat each other's answers, and such a line does not. So a repeated answer speaks for a
+line, and a new one against it, in a column where new answers are rare.
+"""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from lcd.data.header import LINE
-from lcd.data.labels import spelling
-from lcd.data.suspects import GAP_WORDS, could_be_refusal
-from lcd.data.warning import DataError
+from lcd.data.cells import LINE
+from lcd.data.labels import as_number
+from lcd.data.missing import is_usual_code
+from lcd.data.wording import declines
 
-FEWEST_ROWS = 30  # in a smaller table, many people give answers that nobody else does
-ROWS_PER_ANSWER = 5  # a column is categorical if it has so many rows for each different answer
-CLOSING_LINES = 10  # notes may take so many lines, but at most a tenth of the table
+FEWEST_ROWS = 30  # in a smaller table, many people give numbers that nobody else does
+ROWS_PER_ANSWER = 4  # new answers are rare in a column with so many rows for each of its others
+CLOSING_LINES = 10  # notes may take so many lines, but at most a quarter of the table
 
 
 def check_no_stray_line(table: pd.DataFrame) -> None:
     """Refuse a line of a text file or a sheet whose answers no person gives."""
-    if table.index.name != LINE or len(table) < CLOSING_LINES or table.shape[1] < 2:
+    if table.index.name != LINE or min(table.shape) < 2:
         return
-    is_new = np.zeros(table.shape, bool, order="F")
-    n_answers = np.zeros(len(table), int)
+    is_small = len(table) < FEWEST_ROWS
+    is_odd = np.zeros(table.shape, bool, order="F")
+    n_repeated = np.zeros(len(table), int)
     for j, (_, column) in enumerate(table.items()):
-        is_new[:, j], is_evidence = _new_answers(column)
-        n_answers += is_evidence
+        codes, distinct = pd.factorize(column)
+        has_words = not pd.api.types.is_numeric_dtype(column)
+        if has_words and (is_small or not _is_categorical(codes)):
+            # Every id is new, but ids have one form, such as p0, and a note has another.
+            forms = pd.Index(re.sub(r"\w*\d\w*", "0", str(text)) for text in distinct)
+            codes = np.append(forms.factorize()[0], -1)[codes]
+        is_new = _is_new(codes)
+        n_repeated += (codes >= 0) & ~is_new
+        if _is_categorical(codes) and (has_words or not is_small):
+            is_odd[:, j] = is_new
+        elif is_small and has_words and j == 0:
+            # So few rows show little. But notes start the closing lines, and leave gaps in
+            # them. Under a column of names, which are all new, they must leave all the rest.
+            fullest = table.count(axis=1)[::-1].cummax()[::-1]  # from each line on
+            is_odd[:, j] = is_new & (fullest < (2 if is_new.all() else fullest.max()))
 
-    n_new = is_new.sum(axis=1)
-    all_new = (n_new == n_answers) & (n_new > 0)
-    # A line of means may hit on a real answer here and there.
-    mostly_new = (n_new >= 3) & (2 * n_new > n_answers)
+    n_odd = is_odd.sum(axis=1)
     at_the_edge = np.zeros(len(table), bool)
-    at_the_edge[[0, -3, -2, -1]] = True
-    for i in np.flatnonzero(np.where(at_the_edge, all_new | mostly_new, all_new & mostly_new)):
-        answers = table.iloc[i].to_numpy(object)[is_new[i]].tolist()
-        if _are_refusals(answers, i == 0, at_the_edge[i]):
-            continue
-        message = (
+    at_the_edge[0] = at_the_edge[-3:] = True
+    is_stray = (n_repeated == 0) & (n_odd >= np.where(at_the_edge, 1, 3))
+    is_stray |= at_the_edge & (n_odd >= 3) & (n_odd > n_repeated)  # a mean may be an answer
+    for i in np.flatnonzero(is_stray):
+        answers = table.iloc[i][is_odd[i]].tolist()
+        is_one_reply = 2 * len(set(answers)) <= len(answers)
+        if is_one_reply and (not at_the_edge[i] or all(_may_decline(x, i) for x in answers)):
+            continue  # a person who refused every question
+        other_way = ", or use skip_rows=N if it is the real header" if i == 0 else ""
+        raise ValueError(
             f"Line {table.index[i]} ({answers[0]!r}, ...) has answers that no other has, so it "
-            "looks like a second header, a total or a note. Delete it"
+            f"looks like a second header, a total or a note. Delete it{other_way}."
         )
-        if i == 0:
-            message += ", or use skip_rows=N if it is the real header."
-            raise DataError(message, see=["skip-rows"])
-        raise ValueError(message + ".")
-
-
-def _new_answers(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """By row: whether the answer is a new one, and whether it says anything of the row."""
-    codes, distinct = pd.factorize(column)
-    is_small = len(column) < FEWEST_ROWS
-    if _is_categorical(codes) and not is_small:
-        return _is_new(codes), codes >= 0
-    is_new = np.zeros(len(codes), bool)
-    if not pd.api.types.is_numeric_dtype(column):
-        # Every id is new, but ids have one form, such as p0, and a note among them has another.
-        forms = [re.sub(r"\w*\d\w*", "0", str(text)) for text in distinct]
-        form_codes, _ = pd.factorize(np.array(forms, object))
-        codes = np.append(form_codes, -1)[codes]
-        if _is_categorical(codes):
-            is_new = _is_new(codes)
-    return is_new, codes >= 0 if is_small else is_new
 
 
 def _is_categorical(codes: np.ndarray) -> bool:
-    return ROWS_PER_ANSWER * (codes.max() + 1) <= np.count_nonzero(codes >= 0)
+    return ROWS_PER_ANSWER * max(codes.max(), 1) < np.count_nonzero(codes >= 0)
 
 
 def _is_new(codes: np.ndarray) -> np.ndarray:
     """Whether each answer is given only once, or only in the closing lines."""
-    n_closing = min(CLOSING_LINES, len(codes) // 10)
+    n_closing = min(CLOSING_LINES, len(codes) // 4)
     # The codes count up in the order of first appearance, with -1 for no answer.
     is_new = np.bincount(codes + 1) == 1  # by code, from -1 up
-    is_new[codes[:-n_closing].max() + 2 :] = True
+    is_new[codes[: len(codes) - n_closing].max() + 2 :] = True
     is_new[0] = False
     return is_new[codes + 1]
 
 
-def _are_refusals(answers: list[object], is_first: bool, at_the_edge: bool) -> bool:
-    """Whether one person may have refused every question, repeating a code or a word."""
-    if 2 * len(set(answers)) > len(answers):
-        return False
-    if is_first:  # a second header may repeat any word
-        words = [answer for answer in answers if isinstance(answer, str)]
-        if not GAP_WORDS.issuperset(map(spelling, words)):
-            return False
-    # A line of totals may repeat any number.
-    return not at_the_edge or all(map(could_be_refusal, answers))
+def _may_decline(answer: str | float, row: int) -> bool:
+    """A second header may repeat any word, and a line of totals any number."""
+    number = as_number(answer)
+    if number is None:
+        return row > 0 or declines(answer)
+    return number == 0 or is_usual_code(number)

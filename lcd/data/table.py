@@ -17,6 +17,7 @@ from lcd.data.warning import DataError, warn
 from lcd.names import Name, listing, ordered
 
 MAX_CELLS = 10_000_000
+MAX_COLUMNS = 1_000
 
 Labels = tuple[Hashable, ...]
 
@@ -115,6 +116,11 @@ class Table:
         """Where each column stands, for names that are known to be columns."""
         return {name: j for j, name in enumerate(self.names)}
 
+    @cached_property
+    def labels_of(self) -> dict[Name, Labels]:
+        """Each column's labels, by its name."""
+        return dict(zip(self.names, self.labels, strict=True))
+
     def index(self, name: Name) -> int:
         """The position of a column."""
         check_known([name], self.names)
@@ -153,7 +159,7 @@ class Table:
         """
         table = self.settled()
         is_gap = table.codes < 0
-        keep = is_gap.sum(axis=1) == 0
+        keep = ~is_gap.any(axis=1)
         if keep.all():
             return table
         gaps = table.headcounts @ is_gap
@@ -173,7 +179,7 @@ class Table:
 
     def settled(self) -> Table:
         """Without the empty columns, and with no gaps in those that have only one answer."""
-        empty = [name for name, size in zip(self.names, self.sizes, strict=True) if size == 0]
+        empty = [name for name in self.names if not self.labels_of[name]]
         if empty:
             warn(f"Setting aside {listing(empty)}, which nobody answered.")
             return self.select(set(self.names) - set(empty)).settled()
@@ -211,9 +217,10 @@ class Table:
         """Counts with one axis per column, in the order given, of the rows that answer all."""
         where = [self.index(name) for name in columns]
         shape = tuple(self.sizes[j] for j in where)
-        if math.prod(shape) > MAX_CELLS:
+        n_cells = math.prod(shape)
+        if n_cells > MAX_CELLS:
             raise ValueError(
-                f"The table of {listing(columns)} would have {math.prod(shape):,} cells; "
+                f"The table of {listing(columns)} would have {n_cells:,} cells; "
                 f"the limit is {MAX_CELLS:,}. Use fewer columns, or merge categories."
             )
         return count(self, columns)[0].astype(self.counts.dtype)
@@ -256,12 +263,8 @@ class Table:
     def to_frame(self) -> pd.DataFrame:
         """One row per observation, with the labels restored and without its weight."""
         rows = np.repeat(self.codes, self.headcounts, axis=0)
-        return pd.DataFrame(
-            {
-                name: pd.Categorical.from_codes(rows[:, j], list(self.labels[j]))
-                for j, name in enumerate(self.names)
-            }
-        )
+        columns = map(pd.Categorical.from_codes, rows.T, map(list, self.labels))
+        return pd.DataFrame(dict(zip(self.names, columns, strict=True)))
 
     def check_rows(self) -> None:
         """Refuse to go on if the rows were not kept."""
@@ -270,11 +273,24 @@ class Table:
         return f"Table({self.n_rows:,} rows; columns {listing(self.names)})"
 
 
-def recode(codes: np.ndarray, old: Sequence[Hashable], new: Sequence[Hashable]) -> np.ndarray:
-    """Turn positions in ``old`` into positions in ``new``, and -1 where there is none."""
-    position = {label: code for code, label in enumerate(new)}
-    new_codes = [position.get(label, -1) for label in old]
-    return np.array([*new_codes, -1], dtype=np.int16)[codes]  # -1 picks the last
+Data = pd.DataFrame | np.ndarray | Table  # what the calls take
+
+
+def as_frame(data: object) -> pd.DataFrame:
+    """A DataFrame, from one, from a dict of columns or from a 2-D array."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if not isinstance(data, Mapping) and np.asarray(data).ndim != 2:
+        raise ValueError(
+            "Expected a DataFrame or a 2-D array with one column per variable, but got a "
+            f"{np.asarray(data).ndim}-D {type(data).__name__}. Read a file first, with "
+            "lcd.read or pandas.read_csv."
+        )
+    return pd.DataFrame(data)
+
+
+def column_names(data: Data) -> list[Name]:
+    return list(data.names if isinstance(data, Table) else as_frame(data))
 
 
 def check_known(wanted: Iterable[Name], present: Sequence[Name]) -> None:
@@ -284,6 +300,30 @@ def check_known(wanted: Iterable[Name], present: Sequence[Name]) -> None:
         raise ValueError(
             f"There is no column {listing(unknown)}. The columns are {listing(present, 12)}."
         )
+
+
+def check_columns(wanted: Sequence[Name], present: list[Name]) -> None:
+    """Refuse too many columns, and any name that does not pick exactly one."""
+    if len(wanted) > MAX_COLUMNS:
+        raise ValueError(
+            f"The table has {len(wanted):,} columns; the limit is {MAX_COLUMNS:,}. "
+            "Choose some, and check that rows are observations and columns are variables."
+        )
+    check_known(wanted, present)
+    for name in wanted:
+        if present.count(name) > 1:
+            raise ValueError(
+                f"Duplicate column name {name!r}. Rename or drop one of the columns."
+            )
+        if wanted.count(name) > 1:
+            raise ValueError(f"Column {name!r} is listed twice. Name each column once.")
+
+
+def recode(codes: np.ndarray, old: Iterable[Hashable], new: Iterable[Hashable]) -> np.ndarray:
+    """Turn positions in ``old`` into positions in ``new``, and -1 where there is none."""
+    position = {label: code for code, label in enumerate(new)}
+    new_codes = [position.get(label, -1) for label in old]
+    return np.array([*new_codes, -1], dtype=np.int32)[codes]  # -1 picks the last
 
 
 def _distinct_rows(codes: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -11,6 +11,7 @@ class DataWarning(UserWarning):
     """The call went ahead, but there is something about the data that you should know."""
 
     see: Sequence[str] = ()  # as for DataError
+    quotes: Sequence[Hashable] = ()  # the columns whose answers the message gives away
 
 
 class TooFewRowsWarning(DataWarning):
@@ -33,33 +34,43 @@ class DataError(ValueError):
         self.see = see
 
 
-_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+_listeners: ContextVar[tuple[list[DataWarning], ...]] = ContextVar("listeners", default=())
 _silenced: ContextVar[tuple[type[DataWarning], ...]] = ContextVar("silenced", default=())
 
 
-def warn(message: str, kind: type[DataWarning] = DataWarning, see: Sequence[str] = ()) -> None:
-    """Give a warning that points at the caller's own line, not into lcd."""
+def warn(
+    message: str,
+    kind: type[DataWarning] = DataWarning,
+    see: Sequence[str] = (),
+    quotes: Sequence[Hashable] = (),
+) -> None:
+    """Give a warning that points at the caller's own line, not into lcd.
+
+    A message with labels in it names, in ``quotes``, the columns that each have all of them. A
+    result keeps that warning only if it uses one of those.
+    """
     if issubclass(kind, _silenced.get()):
         return
-    for messages in _listeners.get():
-        messages.append(message)
+    warning = kind(message)
+    warning.see = see
+    warning.quotes = quotes
+    for heard in _listeners.get():
+        heard.append(warning)
     frame = sys._getframe()
     level = 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("lcd."):
         frame = frame.f_back
         level += 1
-    warning = kind(message)
-    warning.see = see
     warnings.warn(warning, stacklevel=level)
 
 
 @contextmanager
-def listening() -> Iterator[list[str]]:
+def listening() -> Iterator[list[DataWarning]]:
     """Keep a copy of each warning given inside, whatever the user's filters do with it."""
-    messages: list[str] = []
-    token = _listeners.set((*_listeners.get(), messages))
+    heard: list[DataWarning] = []
+    token = _listeners.set((*_listeners.get(), heard))
     try:
-        yield messages
+        yield heard
     finally:
         _listeners.reset(token)
 

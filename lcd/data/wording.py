@@ -34,13 +34,14 @@ _NO_ANSWER = re.compile(
     r"|not (sure|applicable|answered|asked|stated)|(does not|doesn'?t) apply|unsure|unknown"
     r"|no (answer|opinion|response|idea)|refus(ed|al)|declined?( to \w+)?|skipped|dk)"
 )
+_NO_VALUE = re.compile(r"#?n/a|#[a-z/0]+[!?]|n\.a\.|nan?|<na>|null|missing|[.?]|--?")
 
 _NUMBER = r"(?:(?<![\w.])(?<!\d )-)?\d+(?:\.\d+)?"
 _THOUSANDS_MARK = re.compile(r"(?<=\d)(?<!\b0)[,.' ](?=\d{3}(?!\d))")
 _CODED = re.compile(rf"\(?({_NUMBER}) ?(?:[=:.)]|-| \() ?[^\W\d]\D*|\D+ \(({_NUMBER})\)")
-_BELOW = {"<", "≤", "under", "less", "fewer", "below", "up", "younger"}
-_ABOVE = {">", "≥", "+", "over", "more", "above", "plus", "older", "greater"}
-_FILLERS = {"to", "or", "and", "than", "but", "between", "from", "at", "least", "old", "a"}
+_BELOW = re.compile(r"[<≤]|\b(under|less|fewer|below|up|younger)\b")
+_ABOVE = re.compile(r"[>≥+]|\b(over|more|above|plus|older|greater)\b")
+_FILLERS = re.compile(r"\b(to|or|and|than|but|between|from|at|least|old|a)\b")
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
 _MINUTES = {"min": 1, "minute": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_830}
 _UNITS = _MULTIPLES | _MINUTES | {"year": 525_960}
@@ -74,17 +75,17 @@ def lean(label: Hashable) -> float | None:
 
 def by_wording(labels: Sequence[Hashable]) -> list[Hashable]:
     """The labels as their wording leans. Those that it cannot tell apart stay as they are."""
-    leans = {label: found for label in labels if (found := lean(label)) is not None}
-    return sorted(labels, key=lambda label: leans.get(label, _PLAIN))
+    return sorted(labels, key=lambda label: _PLAIN if lean(label) is None else lean(label))
 
 
 def declines(label: Hashable) -> bool:
     """Whether a label is a common way of not answering, such as "Don't know / Refused"."""
     text = re.sub(r"^[^a-z]+|[^a-z]+$", "", _text(label))
-    return any(_NO_ANSWER.fullmatch(part) for part in re.split(r" ?[/,] ?| or ", text))
+    parts = re.split(r" ?[/,] ?| or ", text)
+    return bool(_NO_VALUE.fullmatch(_text(label))) or any(map(_NO_ANSWER.fullmatch, parts))
 
 
-def code_of(label: Hashable) -> float | None:
+def number_in(label: Hashable) -> float | None:
     """The number that a label is, or that it carries as in "1 = never" or "never (1)"."""
     if coded := _CODED.fullmatch(_text(label)):
         return float(coded[1] or coded[2])
@@ -116,7 +117,7 @@ def by_number(labels: Sequence[Hashable]) -> list[Hashable] | None:
 
 def band_of(label: Hashable) -> Band | None:
     """What a label says in numbers, if it has any."""
-    if (code := code_of(label)) is not None:  # a measurement's Range is a number too
+    if (code := number_in(label)) is not None:  # a measurement's Range is a number too
         return Band((code, 0), frozenset())
     text = _THOUSANDS_MARK.sub("", _text(label)).replace(",", ".")
     numbers = re.findall(_NUMBER, text)
@@ -127,14 +128,14 @@ def band_of(label: Hashable) -> Band | None:
     units = [_UNITS[word] for word in after_numbers if word in _UNITS] or [1]
     if len(units) < len(numbers) and float(numbers[0]) > float(numbers[-1]):
         units = [1]  # but not in "500 to 1k"
-    words = set(re.findall(r"[^\W\d]+|[<>≤≥+]", text))
     if len(numbers) > 1:
         side = 0.5
-    elif words & _BELOW:
+    elif _BELOW.search(text):
         side = -1
     else:
-        side = 1 if words & _ABOVE else 0
-    singular = {word.removesuffix("s") for word in words - _BELOW - _ABOVE - _FILLERS}
+        side = 1 if _ABOVE.search(text) else 0
+    rest = _FILLERS.sub(" ", _ABOVE.sub(" ", _BELOW.sub(" ", text)))
+    singular = {word.removesuffix("s") for word in re.findall(r"[^\W\d]+", rest)}
     counted = singular - (_UNITS.keys() & after_numbers)
     return Band((float(numbers[0]) * units[0], side), frozenset(counted))
 

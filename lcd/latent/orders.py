@@ -179,6 +179,7 @@ def warn_of_disputed(orders: Mapping[Name, Labels]) -> None:
             f"suggest {_ascending(order)}. The stated order is kept. To use theirs, give it "
             "as the order.",
             see=["order"],
+            quotes=[name],
         )
 
 

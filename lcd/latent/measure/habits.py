@@ -12,15 +12,16 @@ from lcd.latent.criteria import dispersion
 from lcd.latent.orders import disputed, warn_of_disputed
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
-from lcd.names import listing, ordered
+from lcd.names import ordered
 
 
 def warn_of_sticky_labels(pairs: Pairs) -> None:
-    if codes := ordered(_sticky(pairs)):
+    for code in ordered(_sticky(pairs)):
         warn(
-            f'A label looks like a code for no answer, such as "not sure": {listing(codes)}. '
+            f'A label looks like a code for no answer, such as "not sure": {code!r}. '
             "The people who give it can pass for a latent, and join every scale to the others. "
-            f"If it is one, declare it as missing: missing={list(codes)!r}."
+            f"If it is one, declare it as missing: missing=[{code!r}].",
+            quotes=[name for name, labels in pairs.table.labels_of.items() if code in labels],
         )
 
 
