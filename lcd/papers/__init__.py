@@ -21,8 +21,9 @@ Rodríguez López, Sucar and Orihuela Espina, on knowledge transfer with weighte
 Arrays go in, and arrays, clusters and graphs come out. The searches that both papers build on,
 PC and GES, are in ``lcd.graphs``, which is all that these files import from this package.
 
-Nothing here checks its input, and whatever only makes a method fast (batches, caches, a tuned
-optimiser) is passed in as a function. Public calls such as ``lcd.find_clusters`` check and
-count a table, supply those functions, and wrap the answer. The book's page "Where we differ
-from the papers" lists each choice that a paper left to us.
+Nothing here checks its input or counts rows. The counting, and whatever only makes a method
+fast (batches, caches, a tuned optimiser), is passed in as a function, which is described at the
+top of its file. Public calls such as ``lcd.find_clusters`` check a table, supply those
+functions, and wrap the answer. The book's page "Where we differ from the papers" lists each
+choice that a paper left to us.
 """

@@ -1,11 +1,13 @@
 """Algorithm 1 of Chen et al. (2024): find the causal clusters, the columns with one parent.
 
-It is ``merge(sibling_triples(columns, r, keep))``, and each cluster gets a latent of its own.
+It is ``merge(sibling_triples(columns, r, keep))``. Lines 16 to 20 then give each cluster a
+latent of its own.
 
-The model is their 3PLSM: no edge joins two columns, each latent has r states and at least three
-pure children, and each column has more than r categories. With Assumptions 2.2 to 2.4 (Markov,
-faithful, full rank), and if every combination of the latents' states can occur, the true ranks
-give the true clusters. Chapter 5 has the proof.
+The model is their latent structure model with three pure children (3PLSM): no edge joins two
+columns, each latent has r states and at least three children that have no other parent, and
+each column has more than r categories. With Assumptions 2.2 to 2.4 (Markov, faithful, full
+rank), and if every combination of the latents' states can occur, the true ranks give the true
+clusters. Chapter 5 has the proof.
 """
 
 from collections.abc import Callable, Hashable
@@ -30,7 +32,8 @@ def sibling_triples(columns: Columns, r: int, keep: Keep) -> list[Columns]:
     survivors = [triple for triple in low_enough if triple not in too_low]
 
     # Rule 2: siblings keep rank r, whichever other column X_s joins them. Adding a column
-    # cannot lower a rank, so here "at most" is enough.
+    # cannot lower a rank, so here "at most" is enough. Line 9 takes a triple and tries each
+    # X_s. We take an X_s and try each triple, which asks the same questions in batches.
     for x_s in columns:
         tested = [triple for triple in survivors if x_s not in triple]
         passed = set(keep(tested, r, adding=(x_s,)))

@@ -2,7 +2,8 @@
 
 It is a sum over *families*, each a variable X_i with its parents. A family's part needs only
 N_ijk, the number of rows in which the parents have their j-th configuration and X_i its k-th
-category. Equations are numbered as by Rodríguez López, Sucar and Orihuela Espina.
+category. There are q_i configurations and r_i categories. Equations are numbered as by
+Rodríguez López, Sucar and Orihuela Espina.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -43,8 +44,9 @@ def local_score(counts: np.ndarray, q: int, equivalent_sample_size: float = 1.0)
     r = counts.shape[1]
     alpha_ij = equivalent_sample_size / q  # imaginary rows, spread evenly
     alpha_ijk = alpha_ij / r
-    numerators = log_rising_factorial(alpha_ijk, counts)  # (j, k)
-    denominators = log_rising_factorial(alpha_ij, counts.sum(axis=1))  # (j,)
+    numerators = log_rising_factorial(alpha_ijk, counts)  # Γ(α_ijk + N_ijk) / Γ(α_ijk)
+    n_ij = counts.sum(axis=1)
+    denominators = log_rising_factorial(alpha_ij, n_ij)  # Γ(α_ij + N_ij) / Γ(α_ij)
     return float(numerators.sum() - denominators.sum())
 
 

@@ -105,7 +105,7 @@ def tensor_rank(
 
 
 def highest_rank(shape: Sequence[int]) -> int:
-    """The upper bound: one term for each fibre along the longest axis gives any tensor."""
+    """The upper bound: any tensor is the sum of its lines of cells along the longest axis."""
     return prod(shape) // max(shape)
 
 

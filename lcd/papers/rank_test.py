@@ -111,7 +111,11 @@ def bootstrap_p_value(
     fit: Fit,
     rng: np.random.Generator,
 ) -> float:
-    """For a sparse table: the share of tables drawn from the fit whose G² is as large."""
+    """For a sparse table: the share of tables drawn from the fit whose G² is as large.
+
+    ``statistic`` and ``expected`` are the real table's. The draws are made so many at a time
+    as ``batch_sizes`` says, and their number is its sum.
+    """
     n = round(expected.sum())
     probabilities = expected.ravel() / expected.sum()
     threshold = statistic - 1e-4  # small tables repeat, and a tie counts as being as large
