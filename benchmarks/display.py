@@ -12,10 +12,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from models.dags import random_dag
 from timing import timed
 
 import lcd
-from lcd.experiments.latent_models import random_dag
 
 COLUMNS, ROWS, REPEATS = 135, 2000, 3
 

@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from models.dags import random_dag
+from models.effects import true_effect
 from scipy import special
 from tqdm import tqdm
 
 from lcd import DataWarning, Graph, discover_latents
-from lcd.experiments.effects import true_effect
-from lcd.experiments.latent_models import LatentTruth, random_dag
+from lcd.experiments.latent_models import LatentTruth
 from lcd.experiments.trait_models import CUTS, TraitTruth
 from lcd.graphs import Network, cpdag
 

@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from models.dags import random_dag
+from models.effects import true_effect
 from tqdm import tqdm
 
 from lcd import DataWarning, Graph, discover_latents, ges
-from lcd.experiments.effects import true_effect
 from lcd.experiments.latent_metrics import match_latents
-from lcd.experiments.latent_models import latent_model, random_dag
+from lcd.experiments.latent_models import latent_model
 from lcd.experiments.trait_models import trait_model
 from lcd.graphs import cpdag
 from lcd.graphs.equivalence import topological_order

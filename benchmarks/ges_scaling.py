@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from models.dags import random_dag
 
-from lcd.experiments.latent_models import random_dag
 from lcd.graphs import Network
 from lcd.scoring import ges
 

@@ -24,10 +24,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from models.groups import with_other_edge, with_shifted_column
 from scipy.special import ndtr
 
 from lcd import compare_groups, discover_latents, transfer_latents
-from lcd.experiments.group_models import with_other_edge, with_shifted_column
 from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model
 from lcd.graphs import Network

@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import planted
+from models.agreement import adjusted_rand_index
+from models.questionnaires import FORMATS, chain_of_traits, scales_of, with_facets
 from scipy.stats import wishart
 
 from lcd import Graph, discover_latents
 from lcd.data import encode_scales
-from lcd.experiments.latent_metrics import adjusted_rand_index
 from lcd.experiments.latent_models import latent_model
-from lcd.experiments.questionnaires import FORMATS, chain_of_traits, scales_of, with_facets
 from lcd.latent.measure.levels import find_levels
 from lcd.latent.measure.partition import Associations
 from lcd.latent.measure.search import proposals

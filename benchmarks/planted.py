@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from models.dags import random_dag
 from tqdm import tqdm
 
 from lcd import DataWarning, discover_latents
@@ -41,7 +42,7 @@ def draw_ratings(structure, seed, n):
     while True:
         dag = structure
         if structure.startswith("random"):
-            dag = latent_models.random_dag([f"L{a + 1}" for a in range(int(dag[-1]))], 0.4, rng)
+            dag = random_dag([f"L{a + 1}" for a in range(int(dag[-1]))], 0.4, rng)
         try:
             truth = trait_models.trait_model(dag, seed=rng)
         except ValueError:

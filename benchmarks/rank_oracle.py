@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from models.dags import random_dag
 
 from lcd import find_clusters, pc_tensor_rank
 from lcd.experiments.latent_metrics import latent_errors
-from lcd.experiments.latent_models import latent_model, random_dag
+from lcd.experiments.latent_models import latent_model
 from lcd.latent import RankOracle
 
 

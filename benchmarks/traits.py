@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from models.skipping import booklets, filtered
 from tqdm import tqdm
 
 from lcd import DataWarning, Graph, discover_latents
-from lcd.experiments.path_models import booklets, filtered, mediation, two_waves
+from lcd.experiments.path_models import mediation, two_waves
 
 WAVES = "a1 -> a2, a1 -> b2, b1 -> a2, b1 -> b2, a1 <-> b1, a2 <-> b2"
 

@@ -81,7 +81,7 @@ def run(network, case, seed):
     at_target = held_out(by_site, ("site", *found.table.names), np.insert(codes, 0, 0, axis=1))
     logs = {
         "ges": held_out(Network.fit(found.table, found.target_graph)),
-        "pooling": held_out(ges(grid.pooled(target, sources), progress=False).to_network()),
+        "pooling": held_out(ges(grid.pooled(target, *sources), progress=False).to_network()),
         "pooling by site": at_target - np.log(by_site.tables["site"][0]),
     }
     gains = held_out(found.to_network()) - pd.Series(logs)

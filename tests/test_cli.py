@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import lcd
+from benchmarks.models.groups import with_shifted_column
 from lcd.cli import main
-from lcd.experiments.group_models import with_shifted_column
 from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import coma

@@ -10,6 +10,7 @@ from pathlib import Path
 from lcd.experiments import latent_grid, transfer_2020, transfer_grid
 from lcd.experiments.grid import Grid, run_grid
 from lcd.experiments.stored import LIBRARIES, RESULTS, differences, store_results
+from lcd.options import check_choice
 
 EXAMPLES = """\
 examples:
@@ -48,8 +49,7 @@ def _reproduce(by_name: dict[str, Grid], options: argparse.Namespace, folder: Pa
     """Run each grid that was asked for, and store or compare it. 1 if any differs, else 0."""
     parts = []
     for name in options.grids or by_name:
-        if name not in by_name:
-            raise ValueError(f"There is no grid {name!r}. Use one of {list(by_name)}.")
+        check_choice("GRID", name, by_name)
         parts.append(_select(by_name[name], options.where))
     work = _work_folder(options.work, list(by_name))
     print(f"{sum(len(part.settings) for part in parts):,} runs, kept in {work}")
@@ -114,14 +114,13 @@ def _parser(names: list[str]) -> argparse.ArgumentParser:
 def _select(grid: Grid, conditions: list[str]) -> Grid:
     """The part of a grid that meets each KEY=A,B."""
     for condition in conditions:
-        key, equals, texts = condition.partition("=")
-        if not equals:
-            raise ValueError(f"--where {condition} has no value. Write it as KEY=VALUE.")
-        known = {str(setting.get(key)): setting.get(key) for setting in grid.settings}
-        values = [known.get(text, text) for text in texts.split(",")]
-        for value in values:
-            grid.where(**{key: value})  # refuses a value that matches nothing
-        grid = grid.where(**{key: values})
+        key, _, listed = condition.partition("=")
+        check_choice("The KEY of --where", key, grid.keys)
+        known = {str(setting[key]): setting[key] for setting in grid.settings}
+        texts = listed.split(",")
+        for text in texts:
+            check_choice(f"What follows --where {key}=", text, known)
+        grid = grid.where(**{key: [known[text] for text in texts]})
     return grid
 
 

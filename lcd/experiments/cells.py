@@ -7,6 +7,7 @@ from lcd.experiments import latent_grid, transfer_2020, transfer_grid
 from lcd.experiments.grid import Grid, combinations, run_grid
 from lcd.experiments.latent_paper import METRICS
 from lcd.experiments.transfer_metrics import graph_metrics
+from lcd.options import check_choice
 
 
 def latent_cell(
@@ -40,7 +41,7 @@ def latent_cell(
     >>> latent_cell("latent_omission", "SM1+MM1", 5000, "ltm")
     0.0
     """
-    _check(error, [*METRICS, "exact_clusters", "exact"])
+    check_choice("error", error, [*METRICS, "exact_clusters", "exact"])
     runs = latent_grid.RUNS if gap == latent_grid.GAP else latent_grid.SWEEP_RUNS
     settings = combinations(
         seed=range(runs), gap=[gap], model=[model], n=[n], method=[method], clusters=[clusters]
@@ -66,7 +67,7 @@ def transfer_cell(
         ``"none"`` for GES, or else ``"close"``, ``"far"``, ``"both"``, ``"remote"``,
         ``"hostile"`` or ``"mixed"``.
     """
-    _check(measure, ["precision", "recall", "nshd", "f1", "arrow_f1"])
+    check_choice("measure", measure, ["precision", "recall", "nshd", "f1", "arrow_f1"])
     grid = transfer_grid.TRANSFER.where(network=network, method=method, sources=sources)
     truth = transfer_grid.true_network(network).graph
     return float(graph_metrics(truth, run_grid(grid, n_jobs=n_jobs))[measure].mean())
@@ -84,12 +85,7 @@ def cell_2020(measure: str, network: str, method: str, *, n_jobs: int = 1) -> fl
     method
         ``"pc"``, ``"ges"``, ``"ktl"``, ``"pool"`` or ``"transfer"``.
     """
-    _check(measure, ["AP", "AR", "AHP", "AHR", "NSHD"])
+    check_choice("measure", measure, ["AP", "AR", "AHP", "AHR", "NSHD"])
     networks = transfer_2020.RANDOM if network == "random" else network
     grid = transfer_2020.PAPER_2020.where(network=networks, method=method)
     return float(transfer_2020.with_measures(run_grid(grid, n_jobs=n_jobs))[measure].mean())
-
-
-def _check(name: str, known: list[str]) -> None:
-    if name not in known:
-        raise ValueError(f"The table has no {name!r}. Use one of {known}.")

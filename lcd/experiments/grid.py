@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lcd.options import check_choice
 from lcd.progress import track
 
 Row = dict[str, Any]
@@ -58,8 +59,7 @@ class Grid:
         """Keep the settings with the given values. A list or a range means any one of them."""
         chosen = list(self.settings)
         for key, value in wanted.items():
-            if key not in self.keys:
-                raise ValueError(f"Grid {self.name!r} has no {key!r}. Use one of {self.keys}.")
+            check_choice(f"A key of the grid {self.name!r}", key, self.keys)
             values = value if isinstance(value, list | tuple | range) else [value]
             present = list(dict.fromkeys(setting[key] for setting in chosen))
             chosen = [setting for setting in chosen if setting[key] in values]

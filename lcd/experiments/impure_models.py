@@ -9,9 +9,11 @@ import pandas as pd
 from lcd.experiments import trait_models
 from lcd.experiments.latent_metrics import Clusters, match_latents
 from lcd.experiments.latent_models import random_table
-from lcd.graphs import Graph, Network, consistent_extension, cpdag
+from lcd.graphs import Graph, Network
+from lcd.graphs.equivalence import equivalence_class
 from lcd.latent import LatentModel
 from lcd.names import Name, ordered
+from lcd.options import check_choice
 
 # For classes: how far a parent moves its child.
 GAP = 0.4
@@ -44,8 +46,8 @@ class ImpureTruth:
         )
         if {names.get(v): own for v, own in model.clusters.items()} != self.clusters:
             return False
-        graph = consistent_extension(model.graph.renamed(names))
-        return model.links == self.links and cpdag(graph) == cpdag(self.structure)
+        found = equivalence_class(model.graph.renamed(names))
+        return model.links == self.links and found == equivalence_class(self.structure)
 
 
 def _beside_hidden(clusters: Clusters, graph: Graph) -> Clusters:
@@ -74,6 +76,7 @@ def impure_model(
     :func:`~lcd.experiments.trait_models.trait_model`, with a cross-loading of 0.4, a residual
     correlation of 0.3, and loadings between 0.5 and 0.8 on a hidden parent.
     """
+    check_choice("kind", kind, ["classes", "traits"])
     rng = np.random.default_rng(seed)
     latents = [v for v in structure.nodes if v not in hidden]
     clusters = trait_models.numbered_clusters(latents, children)
@@ -118,11 +121,8 @@ def _classes(
 
 def _correlations(dag: Graph, hidden: Sequence[Name], rng: np.random.Generator) -> pd.DataFrame:
     """Draw the traits' correlations. A hidden parent's children load on it, as items would."""
-    below = [v for v in dag.nodes if v not in hidden and set(dag.parents(v)) & set(hidden)]
-    upper = Graph(
-        [v for v in dag.nodes if v not in below],
-        [(a, b) for a, b in dag.directed_edges if b not in below],
-    )
+    below = [v for v in dag.nodes if v not in hidden and dag.pa[v] & set(hidden)]
+    upper = Graph(set(dag.nodes) - set(below), [(a, b) for a, b in dag.arcs if b not in below])
     correlations = trait_models.trait_model(upper, seed=rng).correlations
     for v in below:
         (parent,) = dag.parents(v)

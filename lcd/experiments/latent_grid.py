@@ -18,6 +18,7 @@ from lcd.latent import (
     find_clusters,
     pc_tensor_rank,
 )
+from lcd.options import check_choice
 
 MODELS = ("SM1+MM1", "SM2+MM1", "SM2+MM2", "SM3+MM1", "Collider+MM1", "Star+MM1")
 TABLE_3 = ("Collider+MM1", "SM2+MM1", "Star+MM1", "SM3+MM1")
@@ -56,8 +57,7 @@ _TAKE_CLUSTERS = ("rank", "rank-corrected", "likelihood")
 @lru_cache(maxsize=1)  # the methods take their turns on a sample
 def draw(model: str, n: int, seed: int, gap: float = GAP) -> tuple[LatentTruth, Table]:
     """The planted model of one run, and its sample. The model is the same at every n."""
-    if model not in MODELS:
-        raise ValueError(f"Unknown model {model!r}. Use one of {MODELS}.")
+    check_choice("model", model, MODELS)
     structure, measurement = model.split("+")
     stream = [seed, MODELS.index(model)]
     truth = latent_model(
@@ -77,10 +77,10 @@ def run(
     >>> run("ltm", "SM1+MM1", 5000, seed=0)["exact"]
     True
     """
-    if method not in METHODS:
-        raise ValueError(f"Unknown method {method!r}. Use one of {list(METHODS)}.")
-    if clusters != "found" and (clusters != "given" or method not in _TAKE_CLUSTERS):
-        raise ValueError(f"clusters must be 'found', or 'given' with one of {_TAKE_CLUSTERS}.")
+    check_choice("method", method, METHODS)
+    check_choice(
+        "clusters", clusters, ["found", "given"] if method in _TAKE_CLUSTERS else ["found"]
+    )
     truth, table = draw(model, n, seed, gap)
     given = {"clusters": truth.clusters} if clusters == "given" else {}
     with silenced(DataWarning):  # the paper's sizes are not ours to choose

@@ -1,21 +1,18 @@
 """The errors of Tables 2 and 3. The slides only name them: the definitions are ours."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from math import comb
-from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import binom
 
 from lcd.experiments.latent_models import LatentTruth
 from lcd.graphs import Graph, cpdag
 from lcd.names import Name
 
-Clusters = Mapping[Any, Sequence[Name]]
-Edge = tuple[Name, Name]
+Clusters = Mapping[Name, Sequence[Name]]
 
 
 def shared_columns(true: Clusters, found: Clusters) -> np.ndarray:
@@ -57,11 +54,9 @@ def latent_errors(
     if graph is None:
         return errors
 
-    def matched(edges: Iterable[Edge]) -> list[Edge]:
-        return [(match[a], match[b]) for a, b in edges if a in match and b in match]
-
     true = cpdag(truth.structure)
-    found = Graph(true.nodes, matched(graph.directed_edges), matched(graph.undirected_edges))
+    arcs = [(match[a], match[b]) for a, b in graph.arcs if a in match and b in match]
+    found = Graph(true.nodes, arcs=arcs)
     n_edges = len(true.skeleton)
     lost_arrows = set(true.directed_edges) - set(found.directed_edges)
     return errors | {
@@ -74,20 +69,3 @@ def latent_errors(
 
 def _as_sets(clusters: Clusters) -> Counter[frozenset[Name]]:
     return Counter(map(frozenset, clusters.values()))
-
-
-def adjusted_rand_index(true: Clusters, found: Clusters) -> float:
-    """Agreement on which columns go together: 1 if complete, about 0 by chance.
-
-    This is Hubert and Arabie's (1985) index, over the columns of ``true``. A column that
-    ``found`` leaves out counts as a cluster of its own.
-    """
-    shared = shared_columns(true, found)
-    sizes = list(map(len, true.values()))
-    # Count the pairs of columns that are together: in both, in the truth, and in the finding.
-    both = binom(shared, 2).sum()
-    in_true = binom(sizes, 2).sum()
-    in_found = binom(shared.sum(axis=1), 2).sum()
-    chance = in_true * in_found / comb(sum(sizes), 2)
-    most = (in_true + in_found) / 2
-    return float((both - chance) / (most - chance)) if most > chance else 1.0

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from lcd.graphs import Graph, Network
-from lcd.names import Name, listing, ordered
+from lcd.names import Name, ordered
+from lcd.options import check_choice
 
 STRUCTURES = {
     "SM1": Graph.parse("L1 -> L2"),
@@ -87,7 +88,7 @@ def latent_model(
         parents[column] = (latents[i],)
         tables[column] = random_table([sizes[latents[i]]], size, gap, rng)
     network = Network(parents, tables)
-    clusters = {v: ordered(set(network.graph.children(v)) - set(dag.nodes)) for v in latents}
+    clusters = {v: ordered(network.graph.ch[v] - dag.ch[v]) for v in latents}
     return LatentTruth(network, clusters, dag)
 
 
@@ -95,8 +96,7 @@ def named_structure(structure: str | Graph, known: Mapping[str, Graph]) -> Graph
     """Read an argument that is a DAG, or the name of one."""
     if not isinstance(structure, str):
         return structure
-    if structure not in known:
-        raise ValueError(f"Unknown structure {structure!r}: use {listing(known)}.")
+    check_choice("structure", structure, known)
     return known[structure]
 
 
@@ -128,11 +128,3 @@ def random_table(
         f"Found no table of {size} categories under parents of {list(parent_sizes)} states "
         f"with gap {gap} and no entry under {floor}. Lower gap, or use fewer parents or states."
     )
-
-
-def random_dag(
-    names: Sequence[Name], edge_probability: float, rng: np.random.Generator
-) -> Graph:
-    """Shuffle the names, and point each at each later one with the given probability."""
-    order = [names[i] for i in rng.permutation(len(names))]
-    return Graph(names, [e for e in combinations(order, 2) if rng.random() < edge_probability])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lcd.experiments.intervals import wilson_interval
+from lcd.options import check_choice
 
 PAPER_METHODS = ("rank", "baypy", "ltm", "bpc")  # the slides call the first "Our"
 
@@ -137,8 +138,7 @@ def compare_with_paper(runs: pd.DataFrame, column: str = "rank") -> pd.DataFrame
         its interval (``ours``, ``low``, ``high``); and our count of runs with any error
         (``wrong`` of ``runs``).
     """
-    if column not in PAPER_METHODS:
-        raise ValueError(f"The paper has no column {column!r}. Use one of {PAPER_METHODS}.")
+    check_choice("column", column, PAPER_METHODS)
     if runs.duplicated(["model", "n", "seed"]).any():
         raise ValueError("runs mixes experiments. Choose one method, gap and kind of clusters.")
     errors = runs.melt(["model", "n"], list(METRICS), "metric", "error")

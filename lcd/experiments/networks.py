@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lcd.graphs import Graph, Network
-
-EXAMPLES = ("alarm", "child", "sachs")
+from lcd.options import check_choice
 
 
 def coma() -> Network:
@@ -75,8 +74,7 @@ def example_network(name: str) -> Network:
     >>> len(example_network("child").graph.directed_edges)
     25
     """
-    if name not in EXAMPLES:
-        raise ValueError(f"There is no example network {name!r}: choose one of {EXAMPLES}.")
+    check_choice("name", name, ["alarm", "child", "sachs"])
     from pgmpy.readwrite import BIFReader
 
     packed = files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from lcd.experiments.grid import DECIMALS, Grid, Row, run_grid
+from lcd.options import check_choice
 from lcd.writing import write_whole
 
 RESULTS = Path(__file__).parent / "results"
@@ -33,9 +34,7 @@ def load_results(name: str, *, versions: bool = False, folder: Path = RESULTS) -
         Where to look; by default, in the package.
     """
     path = Path(folder) / f"{name}.csv"
-    if not path.exists():
-        names = sorted(file.stem for file in Path(folder).glob("*.csv"))
-        raise ValueError(f"There are no stored results named {name!r}. Use one of {names}.")
+    check_choice("name", name, sorted(file.stem for file in path.parent.glob("*.csv")))
     # Only an empty field is missing: a setting may well be called "None".
     frame = pd.read_csv(
         path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(_VERSIONS, str)
@@ -130,9 +129,7 @@ def _changes(old_rows: list[Row], new_rows: list[Row]) -> list[str]:
         return [f"{len(old_rows)} rows stored, {len(new_rows)} now"]
     changes = []
     for old, new in zip(old_rows, new_rows, strict=True):
-        for column in new:
-            if not _same(old[column], new[column]):
-                changes.append(f"{column} was {old[column]}, is {new[column]}")
+        changes += [f"{x} was {old[x]}, is {new[x]}" for x in new if not _same(old[x], new[x])]
     return changes
 
 

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, rel_entr
 from lcd.data import Table, encode
 from lcd.data.warning import silenced
 from lcd.experiments.grid import Grid, Row, combinations
-from lcd.experiments.transfer_grid import search, stream, true_network
+from lcd.experiments.transfer_grid import by_seed, search, stream, true_network
 from lcd.experiments.transfer_metrics import graph_errors
 from lcd.experiments.transfer_models import related_network
 from lcd.graphs import Network, cpdag, pc
@@ -18,8 +18,8 @@ from lcd.names import Name
 
 LEVEL = 0.05  # of PC's tests, which the paper does not give
 RANDOM = [f"random {p}" for p in range(5, 11)]
-# The numbers of networks or sets of sources, and of targets for each.
-RUNS = {"coma": (100, 2), "asia": (100, 2), "sachs": (10, 4)} | dict.fromkeys(RANDOM, (10, 2))
+# The numbers of sets of sources, or of random networks.
+RUNS = {"coma": 100, "asia": 100, "sachs": 10} | dict.fromkeys(RANDOM, 10)
 
 
 def random_network(p: int, rng: np.random.Generator) -> Network:
@@ -95,20 +95,11 @@ def with_measures(runs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _settings() -> list[Row]:
+def _targets(network: str, seed: int) -> list[Row]:
     """Each network's targets go through the paper's sizes, p to 20p, equally often."""
-    settings = []
-    for seed in range(max(runs for runs, _ in RUNS.values())):
-        for network, (runs, targets) in RUNS.items():
-            if seed < runs:
-                stride = 20 // targets
-                settings += combinations(
-                    seed=[seed],
-                    network=[network],
-                    multiple=range(1 + seed % stride, 21, stride),
-                    method=["pc", "ges", "pool", "ktl", "transfer"],
-                )
-    return settings
+    stride = 5 if network == "sachs" else 10
+    multiples = range(1 + seed % stride, 21, stride)
+    return combinations(multiple=multiples, method=["pc", "ges", "pool", "ktl", "transfer"])
 
 
-PAPER_2020 = Grid("transfer_2020", _settings(), run_2020)
+PAPER_2020 = Grid("transfer_2020", by_seed(RUNS, _targets), run_2020)

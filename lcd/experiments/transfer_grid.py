@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from lcd.data import Table, encode, encode_together
+from lcd.data import Table, encode
 from lcd.data.warning import silenced
 from lcd.experiments.grid import Grid, Row, combinations
 from lcd.experiments.networks import asia, coma, example_network
 from lcd.experiments.transfer_metrics import graph_errors
 from lcd.experiments.transfer_models import hostile_network, related_network
 from lcd.graphs import Graph, Network
+from lcd.options import check_choice
 from lcd.scoring import GESResult, ges, ktl_weges, transfer_ges
+from lcd.scoring.counting import aligned, stacked
 
 # Coma's and Asia's are the paper's (Section 4.2). Child's follow them.
 SOURCE_ROWS = {"coma": 1_600, "asia": 12_800, "child": 12_800}
@@ -65,17 +67,15 @@ def target_rows(network: str, n: int, seed: int) -> Table:
     return encode(true_network(network).sample(n, stream(seed, network, n)))
 
 
-def pooled(target: Table, sources: list[Table]) -> Table:
+def pooled(first: Table, *others: Table) -> Table:
     """All the rows in one table, whichever they came from."""
-    own, others = encode_together(target, sources)
-    tables = [own, *others.values()]
-    codes = np.vstack([table.codes for table in tables])
-    counts = np.hstack([table.counts for table in tables])
-    return Table.from_codes(own.names, own.labels, codes, counts)
+    return stacked(aligned([first, *others]), first.names).select(first.names)
 
 
 def search(method: str, target: Table, sources: list[Table], **reading: Any) -> GESResult:
     """Run one method. The papers' GES, and the baselines beside it, use plain BDeu."""
+    searched = {"ges": [target], "source": sources[:1], "pool": [target, *sources]}
+    check_choice("method", method, ["ktl", "transfer", "sparse", *searched])
     with silenced():  # the targets are small on purpose
         if method == "ktl":
             return ktl_weges(target, sources, progress=False, **reading)
@@ -83,13 +83,7 @@ def search(method: str, target: Table, sources: list[Table], **reading: Any) -> 
             return transfer_ges(target, sources, progress=False)
         if method == "sparse":  # where transfer_ges starts from
             return ges(target, progress=False)
-        if method == "source":
-            return ges(sources[0], score="bdeu", progress=False)
-        if method == "pool":
-            return ges(pooled(target, sources), score="bdeu", progress=False)
-        if method == "ges":
-            return ges(target, score="bdeu", progress=False)
-    raise ValueError(f"There is no method {method!r}.")
+        return ges(pooled(*searched[method]), score="bdeu", progress=False)
 
 
 def learn(seed: int, network: str, n: int, method: str, sources: str, **reading: Any) -> Graph:
@@ -98,18 +92,14 @@ def learn(seed: int, network: str, n: int, method: str, sources: str, **reading:
     return search(method, target_rows(network, n, seed), tables, **reading).graph
 
 
-def run_method(seed: int, network: str, n: int, method: str, sources: str) -> dict[str, int]:
+def run_method(network: str, **setting: Any) -> dict[str, int]:
     """One row of the grid ``transfer``."""
-    return graph_errors(true_network(network).graph, learn(seed, network, n, method, sources))
+    return graph_errors(true_network(network).graph, learn(network=network, **setting))
 
 
-def run_reading(
-    seed: int, network: str, n: int, sources: str, log: str, **reading: Any
-) -> dict[str, int]:
+def run_reading(log: str, **setting: Any) -> dict[str, int]:
     """One row of the grid ``transfer_readings``: KTL-WeGES under one reading of the paper."""
-    base = {"two": 2, "e": math.e, "ten": 10}[log]
-    found = learn(seed, network, n, "ktl", sources, log_base=base, **reading)
-    return graph_errors(true_network(network).graph, found)
+    return run_method(method="ktl", log_base={"two": 2, "e": math.e, "ten": 10}[log], **setting)
 
 
 def run_growth(seed: int, network: str, n: int, method: str, sources: str) -> dict[str, int]:
@@ -129,17 +119,16 @@ def stream(seed: int, *words: object) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(repr(words).encode())])
 
 
-def _settings(runs: dict[str, int], cells: Callable[[str], list[Row]]) -> list[Row]:
-    """Each network's cells in each of its runs, with the seed changing slowest."""
+def by_seed(runs: dict[str, int], cells: Callable[..., list[Row]]) -> list[Row]:
+    """The ``cells(network, seed)`` of each network's runs, with the seed changing slowest."""
     settings = []
-    for seed in range(max(runs.values())):
-        for network in runs:
-            if seed < runs[network]:
-                settings += [{"seed": seed, "network": network, **x} for x in cells(network)]
+    for run in combinations(seed=range(max(runs.values())), network=list(runs)):
+        if run["seed"] < runs[run["network"]]:
+            settings += [run | cell for cell in cells(**run)]
     return settings
 
 
-def _methods(network: str) -> list[Row]:
+def _methods(network: str, seed: int) -> list[Row]:
     every = [kind for kind in SOURCES if kind != "none"]
     plan = {
         "ges": ["none"],
@@ -157,7 +146,7 @@ def _methods(network: str) -> list[Row]:
     return cells
 
 
-def _readings(network: str) -> list[Row]:
+def _readings(network: str, seed: int) -> list[Row]:
     sizes = TARGET_ROWS[network]
     forms = ["printed", "kl"]
     one = combinations(
@@ -179,16 +168,14 @@ def _readings(network: str) -> list[Row]:
     return one + two
 
 
-def _growth(network: str) -> list[Row]:
+def _growth(network: str, seed: int) -> list[Row]:
     sizes = [100, 300, 1_000, 3_000, 10_000, 30_000, 100_000]
     return combinations(n=sizes, method=["ges", "pool", "transfer"], sources=["far"])
 
 
 TRANSFER = Grid(
-    "transfer", _settings({"coma": 50, "asia": 30, "child": 10}, _methods), run_method
+    "transfer", by_seed({"coma": 50, "asia": 30, "child": 10}, _methods), run_method
 )
-READINGS = Grid(
-    "transfer_readings", _settings({"coma": 10, "asia": 10}, _readings), run_reading
-)
-GROWTH = Grid("transfer_growth", _settings({"coma": 30, "asia": 30}, _growth), run_growth)
+READINGS = Grid("transfer_readings", by_seed({"coma": 10, "asia": 10}, _readings), run_reading)
+GROWTH = Grid("transfer_growth", by_seed({"coma": 30, "asia": 30}, _growth), run_growth)
 GRIDS = (TRANSFER, READINGS, GROWTH)

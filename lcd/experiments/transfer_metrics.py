@@ -19,14 +19,13 @@ def graph_errors(true_dag: Graph, found: Graph) -> dict[str, int]:
     {'edges': 1, 'right_edges': 1, 'arrows': 0, 'right_arrows': 0, 'shd': 2}
     """
     truth = cpdag(true_dag)
-    right_arrows = len(set(truth.directed_edges) & set(found.directed_edges))
-    right_lines = len(set(truth.undirected_edges) & set(found.undirected_edges))
+    differing = set(map(frozenset, truth.arcs ^ found.arcs))
     return {
         "edges": len(found.skeleton),
         "right_edges": len(truth.skeleton & found.skeleton),
         "arrows": len(found.directed_edges),
-        "right_arrows": right_arrows,
-        "shd": len(truth.skeleton | found.skeleton) - right_arrows - right_lines,
+        "right_arrows": len(set(truth.directed_edges) & set(found.directed_edges)),
+        "shd": len(differing),
     }
 
 

@@ -2,13 +2,12 @@
 
 from itertools import permutations
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from lcd.graphs import Graph, Network
+from lcd.graphs.graph import reached
 from lcd.graphs.network import posterior_mean
-from lcd.names import Name
 
 HOSTILE_CHANGE = 0.9
 
@@ -59,14 +58,13 @@ def hostile_network(
     """
     rng = np.random.default_rng(seed)
     related = related_network(network, HOSTILE_CHANGE, n_rows, rng)
-    tables = dict(related.tables)
-    for node, parents in related.parents.items():
-        if set(parents) - set(network.parents[node]):
-            table = rng.uniform(0.05, 0.95, tables[node].shape)
+    for node, old in related.tables.items():
+        if related.graph.pa[node] - network.graph.pa[node]:
+            table = rng.uniform(0.05, 0.95, old.shape)
             if network.sizes[node] == 2:
                 table[..., 0] = 1 - table[..., 1]
-            tables[node] = table / table.sum(axis=-1, keepdims=True)
-    return Network(related.parents, tables, network.labels)
+            related = related.with_table(node, table / table.sum(axis=-1, keepdims=True))
+    return related
 
 
 def _changed(dag: Graph, change: float, rng: np.random.Generator) -> Graph:
@@ -77,13 +75,13 @@ def _changed(dag: Graph, change: float, rng: np.random.Generator) -> Graph:
     k = round(change * len(original))
     if change and original:
         k = max(k, 1)
-    graph = dag.to_networkx()
+    arrows = list(original)
     pairs = list(permutations(dag.nodes, 2))
-    added: list[tuple[Name, Name]] = []
     for i in rng.permutation(len(pairs)):
         a, b = pairs[i]
-        if len(added) < k and not graph.has_edge(a, b) and not nx.has_path(graph, b, a):
-            graph.add_edge(a, b)
-            added.append((a, b))
-    kept = [original[i] for i in rng.permutation(len(original))[k:]]
-    return Graph(dag.nodes, kept + added)
+        if len(arrows) == len(original) + k:
+            break
+        if (a, b) not in arrows and a not in reached(arrows, b):
+            arrows.append((a, b))
+    deleted = {original[i] for i in rng.permutation(len(original))[:k]}
+    return Graph(dag.nodes, set(arrows) - deleted)

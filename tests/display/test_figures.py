@@ -10,9 +10,10 @@ from matplotlib.patches import ConnectionStyle
 from matplotlib.path import Path
 
 import lcd
+from benchmarks.models.dags import random_dag
 from lcd.display import draw_graph, draw_tensor, explore
 from lcd.display.results import pictures
-from lcd.experiments.latent_models import latent_model, random_dag
+from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import asia, coma
 from lcd.graphs import Graph
 

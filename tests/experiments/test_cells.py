@@ -93,7 +93,7 @@ def test_every_cell_of_chapter_12(from_the_store):
 def test_a_cell_really_reruns():
     """Chapter 12 reruns a cell of each of the other two calls, and nbval checks those."""
     assert agrees(latent_cell("latent_omission", "SM1+MM1", 5000), "0.12")
-    with pytest.raises(ValueError, match="no 'omission'"):
+    with pytest.raises(ValueError, match="not 'omission'"):
         latent_cell("omission", "SM2+MM1", 5000)
 
 

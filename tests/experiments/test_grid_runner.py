@@ -99,7 +99,7 @@ def test_bad_grids_and_empty_slices_are_refused():
         Grid("toy", SETTINGS * 2, dict)
     with pytest.raises(ValueError, match="same keys"):
         Grid("toy", [{"a": 1}, {"b": 1}], dict)
-    with pytest.raises(ValueError, match="no 'size'"):
+    with pytest.raises(ValueError, match="not 'size'"):
         toy().where(size=1)
     with pytest.raises(ValueError, match=r"no scale=3\. Use \[0.5, 2.0\]"):
         toy().where(scale=3)

@@ -46,9 +46,9 @@ def test_a_cells_count_and_interval_agree_with_scipy():
 
 
 def test_unknown_settings_are_named():
-    with pytest.raises(ValueError, match="Unknown method"):
+    with pytest.raises(ValueError, match="method must be"):
         run("pc", "SM1+MM1", 500, 0)
-    with pytest.raises(ValueError, match="Unknown model"):
+    with pytest.raises(ValueError, match="model must be"):
         run("ltm", "SM1", 500, 0)
     with pytest.raises(ValueError, match="clusters must be"):
         run("ltm", "SM1+MM1", 500, 0, clusters="given")

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from lcd.experiments.latent_metrics import adjusted_rand_index, latent_errors
+from benchmarks.models.agreement import adjusted_rand_index
+from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model, random_table
 from lcd.graphs import Graph
 

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from lcd.experiments.latent_models import random_dag
+from benchmarks.models.dags import random_dag
 from lcd.graphs import (
     Graph,
     apply_meek_rules,

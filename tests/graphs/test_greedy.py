@@ -8,7 +8,7 @@ from itertools import combinations, permutations, product
 import numpy as np
 import pytest
 
-from lcd.experiments.latent_models import random_dag
+from benchmarks.models.dags import random_dag
 from lcd.graphs import Graph, consistent_extension, cpdag, d_separated, v_structures
 from lcd.graphs.equivalence import topological_order
 from lcd.graphs.gains import ScoreGains

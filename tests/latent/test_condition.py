@@ -8,7 +8,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from lcd.experiments.latent_models import latent_model, random_dag
+from benchmarks.models.dags import random_dag
+from lcd.experiments.latent_models import latent_model
 from lcd.graphs import Graph
 from lcd.latent.condition import graph_rank, tensor_rank
 

@@ -6,9 +6,10 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
+from benchmarks.models.dags import random_dag
+from benchmarks.models.effects import true_effect
 from lcd import Graph, discover_latents
-from lcd.experiments.effects import true_effect
-from lcd.experiments.latent_models import latent_model, random_dag
+from lcd.experiments.latent_models import latent_model
 from lcd.experiments.trait_models import trait_model
 from lcd.graphs import cpdag
 from lcd.latent.results.identification import dags_by_parents

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.models.groups import with_shifted_column
 from lcd import DataWarning, Graph, compare_groups, discover_latents, transfer_latents
-from lcd.experiments.group_models import with_shifted_column
 from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model
 from lcd.graphs import Network

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.models.skipping import BOOKLET_CUTS, booklets
 from lcd.data import encode
-from lcd.experiments.path_models import BOOKLET_CUTS, booklets
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
 from lcd.latent.traits.estimates import Estimates

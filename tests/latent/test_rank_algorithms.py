@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2_contingency
 
+from benchmarks.models.dags import random_dag
 from lcd import DataWarning, Graph, find_clusters, pc_tensor_rank
 from lcd.data import encode
 from lcd.experiments.latent_metrics import latent_errors
-from lcd.experiments.latent_models import latent_model, random_dag
+from lcd.experiments.latent_models import latent_model
 from lcd.graphs import Network, cpdag, d_separated
 from lcd.latent import RankOracle, tensor_rank
 from lcd.latent.rank.estimate import matrix_rank_p_value

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from benchmarks.models.dags import random_dag
 from lcd.data import encode
-from lcd.experiments.latent_models import random_dag
 from lcd.graphs import Network
 from lcd.network import FreeTable, Inference, fit_network
 

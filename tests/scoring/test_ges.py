@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.models.dags import random_dag
 from lcd.data import DataWarning, encode
-from lcd.experiments.latent_models import random_dag
 from lcd.experiments.networks import asia, coma, example_network
 from lcd.graphs import Graph, Network, cpdag
 from lcd.scoring import bdeu, ges

@@ -38,9 +38,8 @@ class Chain:
         m, k = g.shape
         d = max(table.sizes)
         self.rng = rng
-        self.real = (
-            np.arange(d) < np.array(table.sizes)[:, None]
-        )  # (m, d): which categories exist
+        # Which categories exist: (m, d).
+        self.real = np.arange(d) < np.array(table.sizes)[:, None]
         self.alpha = np.fliplr(list(product([0, 1], repeat=k)))  # (2^K, K): every pattern
         # Coding α as ±1/2 keeps the intercept still when an edge comes or goes.
         self.design = np.insert(self.alpha - 0.5, 0, 1, axis=1)  # (2^K, 1 + K)

@@ -10,6 +10,7 @@ from lcd.experiments.baselines.pure_clusters import build_pure_clusters, critica
 from lcd.experiments.baselines.result import BaselineResult, read, report
 from lcd.experiments.baselines.tetrads import LatentCorrelations, Moments
 from lcd.graphs import Graph, pc
+from lcd.options import check_choice
 
 
 def bpc(
@@ -45,8 +46,7 @@ def bpc(
     L2: X4, X5, X6
     L1 -- L2
     """
-    if scores not in ("canonical", "codes"):
-        raise ValueError(f"scores must be 'canonical' or 'codes', not {scores!r}.")
+    check_choice("scores", scores, ["canonical", "codes"])
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}.")
     table, constant = read(data, counts, missing)
@@ -54,7 +54,13 @@ def bpc(
     moments = Moments.of(scored(table, numbers), table.counts)
     clusters = build_pure_clusters(moments, alpha)
     graph = search_among_latents(moments, clusters, alpha)
-    return report(table, constant, clusters, graph, "it is in no pure cluster of three")
+    return report(
+        table,
+        constant,
+        dict(enumerate(clusters)),
+        graph.arcs,
+        "it is in no pure cluster of three",
+    )
 
 
 def search_among_latents(moments: Moments, clusters: list[list[int]], alpha: float) -> Graph:

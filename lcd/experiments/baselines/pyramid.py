@@ -9,8 +9,8 @@ from lcd.data import MAX_CELLS, Data, Missing, Name, Table
 from lcd.experiments.baselines.canonical import canonical_correlations, canonical_scores, scored
 from lcd.experiments.baselines.gibbs import Chain
 from lcd.experiments.baselines.result import BaselineResult, read, report
-from lcd.graphs import Graph
 from lcd.latent.rank.tables import commonest_first
+from lcd.options import check_choice, check_whole
 from lcd.progress import track
 
 MAX_LATENTS = 8
@@ -63,12 +63,10 @@ def bayesian_pyramid(
     """
     table, constant = read(data, counts, missing)
     k = min(len(table.names) // 3, MAX_LATENTS) if max_latents is None else max_latents
-    if k not in range(1, MAX_LATENTS + 1):
-        raise ValueError(f"max_latents must be from 1 to {MAX_LATENTS}, not {max_latents!r}.")
-    if min(n_deep, n_sweeps) < 1:
-        raise ValueError("n_deep and n_sweeps must each be at least 1.")
-    if start not in ("clustering", "prior"):
-        raise ValueError(f"start must be 'clustering' or 'prior', not {start!r}.")
+    check_choice("max_latents", k, range(1, MAX_LATENTS + 1))
+    check_whole("n_deep", n_deep, 1)
+    check_whole("n_sweeps", n_sweeps, 1)
+    check_choice("start", start, ["clustering", "prior"])
     if table.n_rows * max(2**k, len(table.names) * max(table.sizes)) > 10 * MAX_CELLS:
         raise ValueError(
             f"{table.n_rows:,} rows are too many for the sampler with {k} latents and "
@@ -93,8 +91,7 @@ def bayesian_pyramid(
     for column, strengths in enumerate(effect * (edge_probability > 0.5)):
         if strengths.any():
             clusters[strengths.argmax()].append(column)
-    no_edges = Graph(range(len(clusters)))
-    return report(table, constant, [*clusters.values()], no_edges, "it has no likely parent")
+    return report(table, constant, clusters, (), "it has no likely parent")
 
 
 def _warm_start(table: Table, k: int, n_deep: int, rng: np.random.Generator) -> Chain:
@@ -117,7 +114,7 @@ def _warm_start(table: Table, k: int, n_deep: int, rng: np.random.Generator) -> 
         fits = [chain.sweep(hold_graph=True) for _ in range(WARM_UP_SWEEPS)]
         # A latent costs n_deep parameters, at BIC's price.
         scores[chain] = np.mean(fits[-10:]) - groups.max() * n_deep * np.log(rows.n_rows) / 2
-    best = max(scores, key=lambda chain: scores[chain])
+    best = max(scores, key=scores.__getitem__)
     best.use(table)
     return best
 

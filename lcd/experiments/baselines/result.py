@@ -7,7 +7,7 @@ from math import inf
 from lcd.data import Data, Missing, Name, Table, encode, warn
 from lcd.data.warning import TooFewRowsWarning
 from lcd.graphs import Graph
-from lcd.graphs.graph import AmongLatents
+from lcd.graphs.graph import AmongLatents, Edge
 from lcd.latent.rank_clusters import latent_names
 from lcd.result import Result
 
@@ -38,8 +38,7 @@ class BaselineResult(AmongLatents, Result):
 
     def _summary(self) -> str:
         lines = [f"{name}: {', '.join(map(str, its))}" for name, its in self.clusters.items()]
-        lines += [f"{a} -> {b}" for a, b in self.graph.directed_edges]
-        lines += [f"{a} -- {b}" for a, b in self.graph.undirected_edges]
+        lines += map(self.graph.edge_text, self.graph.edges)
         if self.unassigned:
             lines.append(f"unassigned: {', '.join(map(str, self.unassigned))}")
         return "\n".join(lines)
@@ -65,19 +64,18 @@ def read(data: Data, counts: Name | None, missing: Missing) -> tuple[Table, list
 def report(
     table: Table,
     constant: Iterable[Name],
-    clusters: Sequence[Sequence[int]],
-    among: Graph,
+    clusters: Mapping[Name, Sequence[int]],
+    arcs: Iterable[Edge],
     reason: str,
 ) -> BaselineResult:
-    """Name the latents L1, L2, ... in column order. `among` has a node 0, 1, ... for each."""
-    order = sorted(range(len(clusters)), key=lambda k: min(clusters[k], default=inf))
-    names: dict[Name, Name] = dict(
-        zip(order, latent_names(len(order), table.names), strict=True)
-    )
+    """Name the latents L1, L2, ... in column order. `arcs` join the keys of `clusters`."""
+    order = sorted(clusters, key=lambda k: min(clusters[k], default=inf))
+    names = dict(zip(order, latent_names(len(order), table.names), strict=True))
     named = {}
     for k in order:
         named[names[k]] = tuple(table.names[j] for j in sorted(clusters[k]))
     placed = set().union(*named.values())
     unassigned = {column: reason for column in table.names if column not in placed}
     unassigned |= dict.fromkeys(constant, "it never varies")
-    return BaselineResult(named, among.renamed(names), unassigned, table.n_rows)
+    graph = Graph(clusters, arcs=arcs).renamed(names)
+    return BaselineResult(named, graph, unassigned, table.n_rows)

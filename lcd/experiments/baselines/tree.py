@@ -8,7 +8,7 @@ import numpy as np
 from lcd.data import Data, Missing, Name, Table
 from lcd.experiments.baselines.canonical import canonical_correlations
 from lcd.experiments.baselines.result import BaselineResult, read, report
-from lcd.graphs import Graph
+from lcd.options import check_choice
 
 SHORT_EDGE = -np.log(0.9)  # a hidden node this close to its neighbour is that neighbour
 ERRORS = 3.0  # how many standard errors a distance may be out by
@@ -47,22 +47,20 @@ def latent_tree(
     L1 -- L2
     """
     table, constant = read(data, counts, missing)
-    most = min(table.sizes)
-    if n_states is not None and n_states not in range(2, most + 1):
-        raise ValueError(f"n_states must be a whole number from 2 to {most}, not {n_states!r}.")
-    distances, errors = information_distances(table, int(n_states or most))
+    if n_states is None:
+        n_states = min(table.sizes)
+    check_choice("n_states", n_states, range(2, min(table.sizes) + 1))
+    distances, errors = information_distances(table, int(n_states))
     tree = recursive_grouping(distances, errors, observed_leaves=observed_leaves)
     m = len(table.names)
-    hidden = sorted(node for node in tree if node >= m)
-    clusters: list[list[int]] = [[] for _ in hidden]
+    clusters: dict[Name, list[int]] = {node: [] for node in sorted(tree) if node >= m}
     for column in range(m):
         near = [(edge["length"], node) for node, edge in tree[column].items() if node >= m]
         if near:
             _, nearest = min(near)
-            clusters[hidden.index(nearest)].append(column)
-    among = nx.convert_node_labels_to_integers(tree.subgraph(hidden), ordering="sorted")
-    graph = Graph(among.nodes, undirected_edges=among.edges)
-    return report(table, constant, clusters, graph, "it is next to no hidden node")
+            clusters[nearest].append(column)
+    among = tree.subgraph(clusters).to_directed().edges
+    return report(table, constant, clusters, among, "it is next to no hidden node")
 
 
 def information_distances(table: Table, n_states: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Planted models, and their truths, that the benchmarks share with the tests."""
