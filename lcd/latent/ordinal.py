@@ -5,14 +5,13 @@ polychoric correlation of two columns is the correlation of their responses.
 """
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy.linalg import block_diag
 from scipy.spatial.distance import squareform
-from scipy.special import eval_hermitenorm, factorial
+from scipy.special import ndtr
 
 from lcd.latent.constants import FEW_SHARED, SELECTIVE
 from lcd.latent.orders import learn_orders
@@ -20,7 +19,7 @@ from lcd.latent.pairs import Pairs, normal_scores, thresholds
 from lcd.names import Name
 
 MOST_CORRELATION = 0.95  # up to which the terms of Mehler's series that we keep are enough
-_TERMS = np.arange(1, 61)
+_TERMS = 60
 _BISECTIONS = 20
 _FEW_ROWS = 3  # in a corner of a table, which then bounds a correlation on one side only
 _LEAST_VARIANCE = 0.01  # of any combination of the columns
@@ -34,6 +33,8 @@ class Ordinal:
     orders, thresholds, scores : lists of arrays
         Each column's categories from low to high, the cuts between them, and each category's
         normal score: its mean response, standardised.
+    steps : array (columns, thresholds)
+        How far a column's normal score rises at each of its thresholds.
     pearson, polychoric : arrays (columns, columns)
         The correlations of the answers' normal scores, and of the responses behind them, on the
         rows that each pair shares.
@@ -52,14 +53,13 @@ class Ordinal:
         self,
         pairs: Pairs,
         observed: Collection[Name] = (),
-        given: Mapping[Name, Sequence[Any]] | None = None,
+        given: Mapping[Name, Sequence[Hashable]] | None = None,
     ) -> None:
         self.orders = [np.array(order) for order in learn_orders(pairs, observed)]
-        for j, (x, labels) in enumerate(
-            zip(pairs.table.names, pairs.table.labels, strict=True)
-        ):
-            if given and {*labels} <= {*given.get(x, ())}:
-                self.orders[j] = np.argsort([given[x].index(label) for label in labels])
+        for j, labels in enumerate(pairs.table.labels):
+            stated = (given or {}).get(pairs.table.names[j], ())
+            if set(labels) <= set(stated):
+                self.orders[j] = np.argsort(list(map(stated.index, labels)))
         self.pairs = pairs
         self._read_margins(pairs.shares)
         # Those who answer one column may spread more on another, so each pair has its spreads.
@@ -69,59 +69,85 @@ class Ordinal:
         chance = 4 / np.sqrt(np.maximum(pairs.together, 1))  # four standard errors of a mean
         self.selects = np.abs(means) > np.maximum(chance, SELECTIVE)
 
-    def with_moments(self, shares: np.ndarray, products: np.ndarray) -> "Ordinal":
+    def with_thresholds(self, thresholds: Iterable[np.ndarray]) -> "Ordinal":
+        """The same correlations, of responses that are cut elsewhere."""
+        other = copy.copy(self)
+        other.thresholds = list(thresholds)
+        return other
+
+    def with_moments(self, gained: np.ndarray, products: np.ndarray) -> "Ordinal":
         """The reading of the same table with its gaps filled.
 
-        That has these ``shares`` of the categories, side by side, and these mean ``products``
-        of the present ``scores``, as (columns, columns).
+        In that, the share of answers above each threshold has ``gained`` so much, and the
+        present ``scores`` have these mean ``products``, as (columns, columns).
         """
-        by_column = [shares[cells] for cells in self.pairs.cells]
-        means = np.array([p @ u for p, u in zip(by_column, self.scores, strict=True)])
-        squares = np.array([p @ u**2 for p, u in zip(by_column, self.scores, strict=True)])
+        below = ndtr(np.concatenate(self.thresholds)) - gained
+        shares = []
+        means = self.steps @ gained
         covariance = products - np.outer(means, means)
-        np.fill_diagonal(covariance, squares - means**2)
+        for j, order in enumerate(self.orders):
+            own = np.diff(below[self.pairs.owner == j], prepend=0, append=1)[np.argsort(order)]
+            shares.append(own)
+            covariance[j, j] = own @ (self.scores[j] - means[j]) ** 2
 
         filled = copy.copy(self)
-        filled._read_margins(by_column)
-        filled._read_correlations(
-            standardised(covariance), np.full(products.shape, self.pairs.n)
-        )
+        filled._read_margins(shares)
+        filled._read_correlations(standardised(covariance), self.pairs.n)
         return filled
 
     def _read_margins(self, shares: list[np.ndarray]) -> None:
-        columns = list(zip(shares, self.orders, strict=True))
-        self.thresholds = [thresholds(own[order]) for own, order in columns]
-        self.scores = [normal_scores(own, order) for own, order in columns]
+        self.thresholds = list(map(thresholds, shares, self.orders))
+        self.scores = list(map(normal_scores, shares, self.orders))
+        self.steps = block_diag(*(np.diff(np.sort(scores)) for scores in self.scores))
 
-    def _read_correlations(self, pearson: np.ndarray, together: np.ndarray) -> None:
-        # Mehler's formula: Cov(f(X), g(Y)) is the sum over k of f_k g_k rho^k, where f_k is
-        # f's coefficient on the k-th Hermite polynomial. We solve it for rho, by bisection.
-        steps = [np.diff(np.sort(scores)) for scores in self.scores]
-        hermite = _hermite_steps(np.concatenate(self.thresholds)) @ block_diag(*steps).T
-        first, second = np.triu_indices(len(steps), 1)
+    def _read_correlations(self, pearson: np.ndarray, together: np.ndarray | float) -> None:
+        """Solve Mehler's formula for each pair's ρ, by bisection."""
+        hermite = hermite_steps(np.concatenate(self.thresholds), _TERMS) @ self.steps.T
+        first, second = np.triu_indices_from(pearson, 1)
         series = hermite[:, first] * hermite[:, second]  # (terms, pairs)
-        # Half a row against the trend, or a table with an empty corner would give a rho of 1.
-        largest = np.array([own.max() for own in steps])
-        half_row = largest[first] * largest[second] / (2 * together[first, second].clip(1))
+        # Half a row against the trend, or a table with an empty corner would give a ρ of 1.
+        largest = self.steps.max(axis=1, initial=0)
+        half_row = (np.outer(largest, largest) / (2 * np.maximum(together, 1)))[first, second]
         seen = pearson[first, second]
         rho = np.zeros(len(seen))
         for step in 0.5 ** np.arange(1, _BISECTIONS + 1):
-            rho += step * np.sign(seen - rho * (polyval(rho, series, tensor=False) + half_row))
+            rho += step * np.sign(seen - mehler(rho, series) - rho * half_row)
         self.pearson = pearson
-        self.polychoric = np.eye(len(steps)) + squareform(rho)
+        self.polychoric = np.eye(len(pearson)) + squareform(rho)
 
-        most = np.sign(rho) * MOST_CORRELATION
-        gained = np.abs(most * polyval(most, series, tensor=False)) - np.abs(seen)
+        gained = np.abs(mehler(np.sign(rho) * MOST_CORRELATION, series)) - np.abs(seen)
         nearly_empty = squareform(gained < 2 * _FEW_ROWS * half_row)
         self.bounds = nearly_empty & (self.pairs.overlap > FEW_SHARED)
 
         # A gap says as little as an average answer, so it weakens a column as coarseness does.
         self.attenuation = hermite[0] * np.sqrt(self.pairs.answered)
-        self.matrix = self.polychoric * np.outer(self.attenuation, self.attenuation)
-        np.fill_diagonal(self.matrix, 1)
-        values, vectors = np.linalg.eigh(self.matrix)
-        if values[0] < _LEAST_VARIANCE:  # estimates made pair by pair need not agree
-            self.matrix = standardised(vectors * values.clip(_LEAST_VARIANCE) @ vectors.T)
+        matrix = self.polychoric * np.outer(self.attenuation, self.attenuation)
+        np.fill_diagonal(matrix, 1)
+        self.matrix = positive_definite(matrix, _LEAST_VARIANCE)  # the pairs need not agree
+
+
+def mehler(rho: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """Cov(f(X), g(Y)) = Σ f_k g_k ρᵏ, for standard normal X and Y that correlate ρ.
+
+    f_k is f's coefficient on the k-th Hermite polynomial. ``series`` has f_k g_k, from k = 1.
+    """
+    return rho * polyval(rho, series, tensor=False)
+
+
+def hermite_steps(cuts: np.ndarray, n_terms: int) -> np.ndarray:
+    """Those coefficients for a unit step at each cut: φ(τ) He_{k-1}(τ) / √k!, by recurrence."""
+    terms = [np.zeros_like(cuts), density(cuts)]
+    for k in range(2, n_terms + 1):
+        terms.append((cuts * terms[-1] - (k - 2) / np.sqrt(k - 1) * terms[-2]) / np.sqrt(k))
+    return np.array(terms[1:])
+
+
+def positive_definite(correlations: np.ndarray, least: float) -> np.ndarray:
+    """The same, or the nearby correlations whose eigenvalues were raised to ``least``."""
+    values, vectors = np.linalg.eigh(correlations)
+    if values[0] >= least:
+        return correlations
+    return standardised(vectors * values.clip(least) @ vectors.T)
 
 
 def density(x: np.ndarray) -> np.ndarray:
@@ -144,9 +170,3 @@ def _among_answerers(pairs: Pairs, scores: list[np.ndarray]) -> tuple[np.ndarray
     mean = values @ margins / together
     square = values**2 @ margins / together
     return mean, np.sqrt(np.maximum(square - mean**2, _LEAST_VARIANCE))
-
-
-def _hermite_steps(cuts: np.ndarray) -> np.ndarray:
-    """The Hermite coefficients of a unit step at each cut, as (terms, cuts)."""
-    k = _TERMS[:, None]
-    return density(cuts) * eval_hermitenorm(k - 1, cuts) / np.sqrt(factorial(k))

@@ -117,15 +117,15 @@ def upward(loadings: np.ndarray) -> int:
     return 1 if votes.sum() + votes[0] / 2 >= 0 else -1
 
 
-def thresholds(shares: np.ndarray) -> np.ndarray:
-    """The cuts that part a standard normal response into these shares, from low to high."""
-    return ndtri(np.cumsum(shares)[:-1])
+def thresholds(shares: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The cuts that part a standard normal response into these shares, in this order."""
+    return ndtri(np.cumsum(shares[order])[:-1])
 
 
 def normal_scores(shares: np.ndarray, order: Sequence[int] | np.ndarray) -> np.ndarray:
     """The mean response in each category, scaled to unit variance."""
     order = np.array(order)
-    density = np.exp(-(thresholds(shares[order]) ** 2) / 2)
+    density = np.exp(-(thresholds(shares, order) ** 2) / 2)
     scores = np.empty(len(order))
     # E[Z | a < Z < b] = (φ(a) - φ(b)) / P(a < Z < b)
     scores[order] = -np.diff(density, prepend=0, append=0) / shares[order]

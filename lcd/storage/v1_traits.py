@@ -9,7 +9,7 @@ from lcd.latent.ordinal import Ordinal
 from lcd.latent.structure.dags import Dag
 from lcd.latent.traits.estimates import Estimates
 from lcd.latent.traits.fitting import Traits
-from lcd.latent.traits.ram import Ram
+from lcd.latent.traits.ram import A, Ram, S
 from lcd.network.covariance import delta_method
 
 
@@ -28,17 +28,18 @@ class StoredTraits(NamedTuple):
     def estimates(self, covariance: np.ndarray) -> Estimates:
         """``covariance`` was of the edges, the slopes, the links and then the thresholds."""
         m = len(self.labels)
-        ram = Ram.empty(m, len(self.between))
+        entries = np.zeros((2, m + len(self.between), m + len(self.between)))
+        ram = Ram(m, entries, entries != 0)
         ram.loadings[:] = self.pattern / self.ordinal.attenuation[:, None]
         measuring = np.bincount(self.labels)[self.labels, None] > 1
-        ram.free_paths[:m, m:] = (self.pattern != 0) & measuring
+        ram.free[A, :m, m:] = (self.pattern != 0) & measuring
         # A link keeps its correlation, now between what the two responses have left.
         unexplained = 1 - (ram.loadings @ self.between * ram.loadings).sum(axis=1)
         spreads = np.sqrt(unexplained.clip(0.01) / self.noise.diagonal())
         link_scales = np.outer(spreads, spreads)
         links = np.tril(self.noise, -1) != 0
-        ram.covariances[:m, :m] = links * self.noise * link_scales
-        ram.free_covariances[:m, :m] = links
+        ram.entries[S, :m, :m] = links * self.noise * link_scales
+        ram.free[S, :m, :m] = links
         ram = ram.with_graph(self.dag, self.between)
 
         # The derivatives of today's parameters in the stored ones, in the stored order.
@@ -51,7 +52,7 @@ class StoredTraits(NamedTuple):
             np.diag(link_scales[links]),
             np.eye(len(covariance) - len(stored)),
         )
-        rows = [stored.index(tuple(place)) for place in ram.places.T]
+        rows = [stored.index((to, source)) for _, to, source in np.argwhere(ram.free)]
         rows += range(len(stored), len(covariance))
         traits = Traits(self.ordinal, self.labels, ram, self.converged, self.by_value)
         return Estimates(traits, saved_covariance=delta_method(derivatives[rows], covariance))
@@ -61,4 +62,6 @@ def _standardising(ram: Ram, edges: np.ndarray) -> np.ndarray:
     """A stored weight moved with the noises held, and so changed the nodes' spreads."""
     to, source = edges.T
     spreads = ram.effects[:, to] * ram.correlations[:, source]  # (variables, edges)
-    return np.eye(len(edges)) + ram.paths[to, source, None] * (spreads[source] - spreads[to])
+    return np.eye(len(edges)) + ram.entries[A, to, source, None] * (
+        spreads[source] - spreads[to]
+    )

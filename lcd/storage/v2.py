@@ -45,7 +45,7 @@ from lcd.latent.structure.assumed import Assumed
 from lcd.latent.traits.estimates import Estimates
 from lcd.latent.traits.fitted import FittedTraits
 from lcd.latent.traits.fitting import Traits
-from lcd.latent.traits.ram import Ram
+from lcd.latent.traits.ram import A, Ram, S
 from lcd.network.conditionals import FreeTable, Logistic
 from lcd.network.fitting import Fit
 from lcd.result import Record, of_columns
@@ -198,6 +198,22 @@ def _model(cls: type[LatentModel]) -> Entry:
         return model
 
     return Entry(cls, write, read)
+
+
+def _write_ram(ram: Ram) -> Parts:
+    return {
+        "n_columns": ram.n_columns,
+        "paths": ram.entries[A],
+        "covariances": ram.entries[S],
+        "free_paths": ram.free[A],
+        "free_covariances": ram.free[S],
+    }
+
+
+def _read_ram(parts: Parts) -> Ram:
+    entries = np.array([parts["paths"], parts["covariances"]])
+    free = np.array([parts["free_paths"], parts["free_covariances"]])
+    return Ram(parts["n_columns"], entries, free)
 
 
 def _with_covariance(cls: type, keys: str, covariance: Callable[[Any], object]) -> Entry:
@@ -370,7 +386,7 @@ ENTRIES: dict[str, Entry] = {
     "Logistic": as_attributes(Logistic, "features"),
     # Traits
     "Traits": as_attributes(Traits, "ordinal labels ram converged by_value"),
-    "Ram": as_attributes(Ram, "n_columns paths covariances free_paths free_covariances"),
+    "Ram": Entry(Ram, _write_ram, _read_ram),
     "Estimates": _with_covariance(Estimates, "traits", lambda estimates: estimates.covariance),
     # Pairs of columns
     "Ordinal": _from_rows(Ordinal, SavedOrdinal, "orders thresholds attenuation matrix pairs"),

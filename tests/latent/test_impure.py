@@ -151,7 +151,7 @@ def test_the_bootstrap_counts_links_and_matches_hidden_parents():
 
 def test_an_impure_trait_model_keeps_unit_variances_on_skewed_ratings():
     data = planted("traits")[1].clip(upper=3)
-    implied = discover_latents(data, pure=False, kind="traits").fitted.traits.implied
+    implied = discover_latents(data, pure=False, kind="traits").fitted.traits.ram.implied
     assert np.allclose(implied.diagonal(), 1, atol=0.02)
 
 

@@ -11,11 +11,11 @@ from lcd.data import encode
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
 from lcd.latent.traits.estimates import Estimates
-from lcd.latent.traits.fitter import LEAST_NOISE, Likelihood
+from lcd.latent.traits.fitter import LEAST_NOISE
 from lcd.latent.traits.fitting import fit_traits
 from lcd.latent.traits.gaps import Filled
 from lcd.latent.traits.influences import Influences
-from lcd.latent.traits.ram import unidentified
+from lcd.latent.traits.ram import A, S, unidentified
 from lcd.network.covariance import jacobian
 
 CUTS = (-1.2, -0.4, 0.4, 1.2)
@@ -46,7 +46,7 @@ def free_fit(data, **options):
 
 
 def estimated(traits):
-    filled = Filled(traits.ordinal, traits.ram)
+    filled = Filled(traits)
     return Estimates.of(replace(traits, ordinal=filled.ordinal), filled)
 
 
@@ -55,7 +55,7 @@ def panel_model(data):
     linked = replace(free, ram=free.ram.with_column(6, [2], [0]))
     return linked.with_graph(
         {0: (), 1: (), 2: (0, 1), 3: (0, 1)}, free.between, [(0, 1), (2, 3)]
-    )
+    ).fitted()
 
 
 # lavaan 0.6.14, sem(ordered = TRUE): the standardised estimates, their errors, and then
@@ -88,9 +88,10 @@ def test_estimates_errors_and_indices_agree_with_lavaan(answers):
     quantities = [*loadings, *paths, *shared]
     estimates, errors, indices = (np.array(x.split(), float) for x in LAVAAN[answers])
     assert [own.value for own in quantities] == pytest.approx(estimates, abs=0.02)
-    assert np.sqrt(found.covariance_of(quantities).diagonal()) == pytest.approx(errors, rel=0.1)
-    assert found.uncertainty.indices[:2] == pytest.approx(indices[:2], rel=0.1)
-    assert found.uncertainty.indices[2:] == pytest.approx(indices[2:], abs=0.005)
+    assert found.errors(quantities) == pytest.approx(errors, rel=0.1)
+    fit = found.uncertainty
+    assert [fit.chi_square, fit.df] == pytest.approx(indices[:2], rel=0.1)
+    assert [fit.rmsea, fit.srmr, fit.cfi] == pytest.approx(indices[2:], abs=0.005)
 
 
 def test_the_derivatives_agree_with_differences():
@@ -102,6 +103,25 @@ def test_the_derivatives_agree_with_differences():
     by_moves = np.einsum("ie,je,ep->ijp", u, v, chain)
     numerical = jacobian(lambda x: ram.with_values(x).implied, ram.values).reshape(12, 12, -1)
     assert by_moves + by_moves.swapaxes(0, 1) == pytest.approx(numerical, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "quantity",
+    [
+        lambda found: found.slope(12, 14, [13, 15]),
+        lambda found: found.partial_correlation(12, 14, [13, 3]),
+        lambda found: found.total_effect(12, 6, []),
+        lambda found: found.residual_correlation(14, 15),
+    ],
+)
+def test_so_do_those_of_what_is_reported(quantity):
+    traits = panel_model(panel(300))
+
+    def at(values):
+        return quantity(Estimates(replace(traits, ram=traits.ram.with_values(values))))
+
+    numerical = jacobian(lambda values: at(values).value, traits.ram.values)[0]
+    assert at(traits.ram.values).derivatives == pytest.approx(numerical, abs=1e-4)
 
 
 def test_a_rows_influence_is_what_more_such_rows_do():
@@ -122,18 +142,15 @@ def test_a_rows_influence_is_what_more_such_rows_do():
 
 def test_a_modification_index_is_near_the_fall_in_chi_square():
     free = free_fit(panel(1500).drop(columns="d2"))
-    index = Likelihood(free.ordinal).modification_indices(
-        free.ram, np.array([6]), np.eye(11, 1)
-    )
     linked = replace(free, ram=free.ram.with_column(6, [2], [0])).fitted()
-    assert index[0] == pytest.approx(free.chi_square - linked.chi_square, rel=0.1)
+    assert free.gains[6, 4] == pytest.approx(free.chi_square - linked.chi_square, rel=0.1)
 
 
 def test_identification_names_the_parameters_that_can_move():
     free = free_fit(panel(300))
     assert not unidentified(panel_model(panel(300)).ram).any()
     bow = free.ram.with_graph({0: (), 1: (0,), 2: (), 3: (2,)}, free.between, [(0, 1)])
-    assert bow.places[:, unidentified(bow)].tolist() == [[13, 13], [12, 12]]
+    assert np.argwhere(bow.free)[unidentified(bow)].tolist() == [[A, 13, 12], [S, 13, 12]]
     instrument = free.ram.with_graph({2: (), 0: (2,), 1: (0,), 3: ()}, free.between, [(0, 1)])
     assert not unidentified(instrument).any()
 
@@ -154,7 +171,7 @@ def test_booklets_bias_neither_loadings_nor_thresholds():
     estimates = np.r_[found.traits.ram.values, *found.traits.ordinal.thresholds]
     z = (estimates - np.r_[[0.7] * 18, BOOKLET_CUTS]) / np.sqrt(found.covariance.diagonal())
     assert np.abs(z).max() < 3
-    assert found.uncertainty.indices.rmsea < 0.005
+    assert found.uncertainty.rmsea < 0.005
 
 
 def test_what_a_filter_hides_widens_the_errors():

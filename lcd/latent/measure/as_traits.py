@@ -12,7 +12,7 @@ from lcd.latent.pairs import Pairs
 from lcd.latent.structure.dags import heaviest_tree
 from lcd.latent.traits.fitting import Traits, fit_traits
 from lcd.latent.traits.gaps import Filled
-from lcd.latent.traits.grid import GRID
+from lcd.latent.traits.grid import GRID, Grid
 from lcd.network import Fit, Inference
 
 
@@ -20,7 +20,9 @@ def tree_of_traits(free: Traits) -> Fit:
     """The traits joined along their closest ties, scored on each whole row of answers."""
     table = free.ordinal.pairs.table
     tree = heaviest_tree(np.abs(free.between))
-    network = free.network(tree, [frozenset([a]) for a in sorted(tree)], np.arange(len(GRID)))
+    network = Grid(free).network(
+        tree, [frozenset([a]) for a in sorted(tree)], np.eye(len(GRID))
+    )
     n_parameters = sum(table.sizes) + len(tree) - 1  # thresholds, loadings and edges
     return Fit(network, _log_likelihood(network, table), n_parameters, True)
 
@@ -48,7 +50,7 @@ def free_traits(ordinal: Ordinal, labels: np.ndarray) -> Traits:
     """Pairwise correlations will do here, unless the answers decide what is skipped."""
     free = fit_traits(ordinal, labels)
     if ordinal.selects.any():
-        return replace(free, ordinal=Filled(ordinal, free.ram).ordinal).fitted()
+        return replace(free, ordinal=Filled(free).ordinal).fitted()
     return free
 
 

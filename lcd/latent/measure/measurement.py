@@ -90,7 +90,7 @@ def measure(
         if not np.array_equal(labels, traits.labels):
             traits = as_traits.free_traits(ordinal, labels)
         chance = pairs.overlap * (1 - np.eye(len(labels)))
-        excess = pairs.n * (traits.seen - traits.implied) ** 2 - chance
+        excess = pairs.n * traits.residuals**2 - chance
         df = chance.sum() / 2
     if labels.max() < chosen.max():  # the rows have overruled the associations
         others = []

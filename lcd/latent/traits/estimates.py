@@ -1,29 +1,24 @@
 """The estimates that are reported, and anything that follows from them, with its error."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
-from lcd.latent.structure.dags import Dag
 from lcd.latent.traits.fitting import Traits
 from lcd.latent.traits.gaps import Filled
-from lcd.latent.traits.ram import regression
-from lcd.latent.traits.uncertainty import Uncertainty, least_squares, uncertainty
-from lcd.network.covariance import delta_method, jacobian
+from lcd.latent.traits.ram import A, S, partial_correlation
+from lcd.latent.traits.uncertainty import Uncertainty, uncertainty
+from lcd.network.covariance import delta_method
 
 
 class Quantity(NamedTuple):
-    """A function of the parameters, and its derivatives in them."""
+    """A function of the parameters and then the thresholds. Derivatives left off are zero."""
 
     value: float
-    derivatives: np.ndarray
-
-    def minus(self, other: "Quantity") -> "Quantity":
-        return Quantity(self.value - other.value, self.derivatives - other.derivatives)
+    derivatives: np.ndarray = np.zeros(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +33,9 @@ class Estimates:
     saved_covariance: np.ndarray | None = None
 
     @classmethod
-    def of(cls, start: Traits, filled: Filled | None) -> "Estimates":
-        assert filled is not None
-        traits = start.fitted(least_squares(filled))
+    def of(cls, start: Traits, filled: Filled) -> "Estimates":
+        traits = start.fitted(filled.least_squares)
         return cls(replace(traits, converged=traits.converged and filled.converged), filled)
-
-    def with_graph(self, dag: Dag) -> "Estimates":
-        ram = self.traits.ram.with_graph(dag, self.traits.between)
-        return Estimates.of(replace(self.traits, ram=ram), self.filled)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -55,92 +45,89 @@ class Estimates:
     @property
     def covariance(self) -> np.ndarray:
         """The sampling covariance of the parameters, and then the thresholds."""
-        return (
-            self.uncertainty.covariance
-            if self.saved_covariance is None
-            else self.saved_covariance
-        )
+        if self.saved_covariance is None:
+            return self.uncertainty.covariance
+        return self.saved_covariance
 
     @cached_property
     def node_covariance(self) -> np.ndarray:
         """That of the nodes' correlations, in the order of ``np.triu_indices``."""
-        ram = self.traits.ram
-        first, second = np.triu_indices(len(ram.between), 1)
-        derivatives = ram.derivatives(ram.n_columns + first, ram.n_columns + second)
-        size = len(ram.values)
-        return delta_method(derivatives, self.covariance[:size, :size])
-
-    def covariance_of(
-        self, quantities: Sequence[Quantity], columns: Sequence[int] = ()
-    ) -> np.ndarray:
-        """That of some quantities, and then of these columns' thresholds."""
         size = self.traits.n_parameters
+        return delta_method(self.traits.ram.node_derivatives, self.covariance[:size, :size])
+
+    def covariance_of(self, quantities: Sequence[Quantity]) -> np.ndarray:
         derivatives = np.zeros((len(quantities), len(self.covariance)))
-        for row, quantity in zip(derivatives, quantities, strict=True):
-            row[:size] = quantity.derivatives
-        owner = np.repeat(range(len(self.traits.labels)), np.array(self.traits.table.sizes) - 1)
-        units = np.eye(len(self.covariance))[size:]
-        derivatives = np.vstack([derivatives, *(units[owner == j] for j in columns)])
+        for row, (_, own) in zip(derivatives, quantities, strict=True):
+            row[: len(own)] = own
         return delta_method(derivatives, self.covariance)
+
+    def errors(self, quantities: Sequence[Quantity]) -> np.ndarray:
+        """Their standard errors."""
+        return np.sqrt(np.abs(self.covariance_of(quantities).diagonal()))
+
+    def thresholds(self, j: int) -> list[Quantity]:
+        thresholds = self.traits.ordinal.thresholds
+        first = self.traits.n_parameters + sum(map(len, thresholds[:j]))
+        units = np.eye(len(thresholds[j]), len(self.covariance), first)
+        return list(map(Quantity, thresholds[j], units))
 
     def correlation(self, x: int, y: int) -> Quantity:
         ram = self.traits.ram
-        return Quantity(
-            ram.correlations[x, y], ram.derivatives(np.array([x]), np.array([y]))[0]
-        )
-
-    def slope(self, x: int, y: int, given: Sequence[int]) -> Quantity:
-        """The standardised weight of x in the regression of y on x and the ``given``."""
-
-        def weight(among: np.ndarray) -> float:
-            return regression(among, 0, list(range(1, len(among))))[0]
-
-        return self._of_correlations(weight, [y, x, *given])
+        return Quantity(ram.correlations[x, y], ram.derivatives([x], [y])[0])
 
     def partial_correlation(self, x: int, y: int, given: Sequence[int]) -> Quantity:
-        def partial(among: np.ndarray) -> float:
-            precision = np.linalg.inv(among)
-            return -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
+        among = [x, y, *given]
+        r, derivatives = partial_correlation(self.traits.ram.correlations[np.ix_(among, among)])
+        return self._of_correlations(r, derivatives, among)
 
-        return self._of_correlations(partial, [x, y, *given])
+    def slope(self, x: int, y: int, given: Sequence[int]) -> Quantity:
+        """The standardised weight of x in the regression of y on x and the ``given``.
+
+        With K for the inverse of their correlations, it is -K₀₁ / K₀₀, and dK = -K dΣ K.
+        """
+        among = [y, x, *given]
+        of_y, of_x, *_ = np.linalg.inv(self.traits.ram.correlations[np.ix_(among, among)])
+        slope = -of_y[1] / of_y[0]
+        derivatives = np.outer(of_y, of_x + slope * of_y) / of_y[0]
+        return self._of_correlations(slope, derivatives + derivatives.T, among)
 
     def path(self, x: int, y: int) -> Quantity:
         """The entry of A for x -> y."""
-        return Quantity(self.traits.ram.paths[y, x], self._marks(y, x) * self._is_path)
+        return self._entry(A, y, x)
 
-    def total_effect(self, x: int, y: int) -> Quantity:
-        """The sum over the directed paths from x to y of the products of their weights."""
+    def direct_effect(self, x: int, y: int, parents: Sequence[int]) -> Quantity:
+        """x's weight beside y's other ``parents``, unless shared causes spoil a regression."""
+        return self.path(x, y) if self.traits.confounded else self.slope(x, y, parents)
+
+    def total_effect(self, x: int, y: int, adjustment: Sequence[int]) -> Quantity:
+        """x's weight beside the ``adjustment``, by the back-door rule.
+
+        With shared causes it is the sum over the directed paths of the products of their
+        weights (Wright 1934).
+        """
+        if not self.traits.confounded:
+            return self.slope(x, y, adjustment)
         effects = self.traits.ram.effects
-        to, source = self.traits.ram.places
-        return Quantity(effects[y, x], effects[y, to] * effects[source, x] * self._is_path)
+        matrix, to, source = self.traits.ram.places
+        return Quantity(effects[y, x], effects[y, to] * effects[source, x] * (matrix == A))
 
     def residual_correlation(self, x: int, y: int) -> Quantity:
-        """The entry of S for x <-> y, over the two residuals' spreads."""
+        """The entry of S for x <-> y, where x < y, over the two residuals' spreads."""
+        variances = self.traits.ram.residuals[[x, y]]
+        of_logs = 1 / variances @ self.traits.ram.residual_derivatives[[x, y]]
+        spreads = np.sqrt(variances.prod())
+        entry, of_entry = self._entry(S, y, x)
+        return Quantity(entry / spreads, (of_entry - entry * of_logs / 2) / spreads)
+
+    def _entry(self, *place: int) -> Quantity:
         ram = self.traits.ram
-        spreads = np.sqrt(ram.residuals[x] * ram.residuals[y])
-        value = ram.noise[x, y] / spreads
-        of_entry = self._marks(max(x, y), min(x, y)) * ~self._is_path
-        of_logs = (ram.residual_derivatives[[x, y]] / ram.residuals[[x, y], None]).sum(axis=0)
-        return Quantity(value, of_entry / spreads - value * of_logs / 2)
+        is_it = (np.transpose(ram.places) == place).all(axis=1)
+        return Quantity(ram.entries[place], 1.0 * is_it)
 
     def _of_correlations(
-        self, function: Callable[[np.ndarray], float], variables: Sequence[int]
+        self, value: float, derivatives: np.ndarray, among: Sequence[int]
     ) -> Quantity:
-        """A function of some variables' matrix of correlations, by the chain rule."""
-        ram = self.traits.ram
-        first, second = np.take(variables, np.triu_indices(len(variables), 1))
-
-        def of_pairs(pairs: np.ndarray) -> np.ndarray:
-            return np.array(function(np.eye(len(variables)) + squareform(pairs)))
-
-        pairs = ram.correlations[first, second]
-        derivatives = jacobian(of_pairs, pairs)[0] @ ram.derivatives(first, second)
-        return Quantity(float(of_pairs(pairs)), derivatives)
-
-    def _marks(self, row: int, column: int) -> np.ndarray:
-        rows, columns = self.traits.ram.places
-        return 1.0 * ((rows == row) & (columns == column))
-
-    @property
-    def _is_path(self) -> np.ndarray:
-        return np.arange(self.traits.n_parameters) < self.traits.ram.free_paths.sum()
+        """The chain rule, from a value's derivatives in some variables' correlations."""
+        pairs = np.triu_indices(len(among), 1)
+        of_pairs = self.traits.ram.derivatives(*np.take(among, pairs))
+        return Quantity(value, derivatives[pairs] @ of_pairs)

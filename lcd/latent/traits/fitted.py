@@ -14,20 +14,14 @@ from lcd.latent.criteria import dispersion
 from lcd.latent.kind import Clusters, Goodness, Intervention, Query
 from lcd.latent.orders import high_end
 from lcd.latent.structure.dags import TOO_DENSE, member_of, thinned
-from lcd.latent.traits.effect import (
-    TERCILES,
-    THIRDS,
-    as_partial_correlation,
-    joint_chances,
-    slopes,
-)
+from lcd.latent.traits.effect import as_partial_correlation, joint_chances
 from lcd.latent.traits.estimates import Estimates, Quantity
 from lcd.latent.traits.fitting import Traits
-from lcd.latent.traits.grid import SLICES, WEIGHTS
-from lcd.latent.two_way import share_explained
+from lcd.latent.traits.grid import IN_THIRD, TERCILES, WEIGHTS, Grid, chances
 from lcd.names import Name, listing
 from lcd.network.covariance import delta_method, jacobian
 
+THIRDS = ("low", "middle", "high")
 _MOST_LINKS = 2  # as parents of one column of the network
 
 
@@ -36,7 +30,7 @@ class FittedTraits:
     """A :class:`~lcd.latent.kind.Fitted`.
 
     ``log_likelihood`` is the greatest Gaussian one. ``heywood`` has the variables that are left
-    no residual, and ``free`` the estimates under no graph.
+    no residual, and ``free`` the estimates with every edge that the nodes may have.
     """
 
     estimates: Estimates
@@ -83,8 +77,11 @@ class FittedTraits:
         return table.labels[table.index(name)] if name in table.names else THIRDS
 
     def order(self, column: Name) -> tuple[Hashable, ...]:
+        if column not in self.traits.table.names:
+            return THIRDS
+        labels = self.labels(column)
         codes = self.traits.ordinal.orders[self.traits.table.index(column)]
-        return tuple(self.labels(column)[code] for code in codes)
+        return tuple(labels[code] for code in codes)
 
     def high_ends(self, clusters: Clusters) -> dict[Name, dict[Name, Hashable]]:
         ends = {}
@@ -103,19 +100,20 @@ class FittedTraits:
     # The model as tables, with each trait cut into thirds.
 
     def prior(self, latent: Name) -> np.ndarray:
-        return np.bincount(SLICES, WEIGHTS)
+        return WEIGHTS @ IN_THIRD
 
     def table(self, latent: Name, column: Name) -> np.ndarray:
-        chances = self.traits.chances(self.traits.table.index(column), self.nodes.index(latent))
-        return 3 * np.eye(3)[SLICES].T * WEIGHTS @ chances
+        traits = self.traits
+        j = traits.table.index(column)
+        r = traits.loadings[j] @ traits.between[self.nodes.index(latent)]
+        return 3 * IN_THIRD.T * WEIGHTS @ chances(traits.ordinal, j, r)
 
     def table_errors(self, latent: Name, column: Name) -> np.ndarray:
-        slope = self.estimates.correlation(self.number(latent), self.number(column))
-        _, covariance = self._chances(latent, column, slope, lambda joint: 3 * joint)
-        return np.sqrt(np.abs(covariance.diagonal())).reshape(3, -1)
+        _, covariance = self._chances(latent, column)
+        return 3 * np.sqrt(np.abs(covariance.diagonal())).reshape(3, -1)
 
     def posteriors(self, columns: Sequence[Name], codes: np.ndarray) -> dict[Name, np.ndarray]:
-        thirds = self.expected(columns, codes, np.eye(3)[SLICES])
+        thirds = self.expected(columns, codes, IN_THIRD)
         return {node: thirds[:, a].T for a, node in enumerate(self.nodes)}
 
     def expected(
@@ -123,7 +121,7 @@ class FittedTraits:
     ) -> np.ndarray:
         """Posterior means of some functions on ``GRID``, as (rows, traits, functions)."""
         places = [columns.index(column) for column in self.traits.table.names]
-        return self.traits.flat.expected(codes[:, places], functions)
+        return Grid(self.traits).expected(codes[:, places], functions)
 
     def network(self, graph: Graph) -> Network:
         """A network has only arrows, so some stand in for the links and for a <-> b."""
@@ -138,46 +136,35 @@ class FittedTraits:
             warn(TOO_DENSE)
 
         # An impure column is a node, under its traits and its closest earlier links.
-        place = traits.flat.labels
-        impure = np.flatnonzero(traits.impure)
-        for j in impure:
+        grid = Grid(traits)
+        names = list(self.nodes)
+        for j in grid.impure:
             linked = np.flatnonzero(traits.links[j])
             closest = linked[np.argsort(-np.abs(traits.ram.noise[j, linked]), stable=True)]
-            dag[place[j]] = (*np.flatnonzero(traits.measures[j]), *place[closest[:_MOST_LINKS]])
-        names = [*self.nodes, *(traits.table.names[j] for j in impure)]
-        return traits.flat.network(dag, names, SLICES)
+            own = np.flatnonzero(traits.measures[j])
+            dag[len(names)] = (*own, *grid.labels[closest[:_MOST_LINKS]])
+            names.append(traits.table.names[j])
+        return grid.network(dag, names, IN_THIRD)
 
     def joint(self, first: Name, second: Name) -> np.ndarray:
-        slope = self.estimates.correlation(self.number(first), self.number(second))
-        return self._chances(first, second, slope, np.asarray)[0]
+        return self._chances(first, second)[0]
 
     def two_way(self, first: Name, second: Name) -> np.ndarray:
-        traits = self.traits
-        i, j = traits.table.index(first), traits.table.index(second)
-        r = traits.flat.between[traits.flat.labels[i], traits.flat.labels[j]]
-        r *= traits.stretch[traits.labels[[i, j]]].prod()
-        return traits.flat.two_way(i, j, np.clip(r, -1, 1))
+        i, j = map(self.traits.table.index, (first, second))
+        r = self.traits.ram.implied[i, j]
+        thresholds = self.traits.ordinal.thresholds
+        return joint_chances(r, r, thresholds[i], thresholds[j])[self._cells(first, second)]
 
     # How well it fits.
 
     def goodness(self, pairs: pd.DataFrame, n: float) -> Goodness:
-        traits = self.traits
-        indices = self.estimates.uncertainty.indices
-        m = len(traits.labels)
-        # Pearson's chi-squares of the correlations, against the model and against none.
-        both = traits.ordinal.pairs
-        n_pairs = (np.count_nonzero(both.together) - m) / 2
-        residuals = (traits.seen - traits.implied) ** 2 / np.outer(both.answered, both.answered)
-        whole = both.overlap * (traits.seen - np.eye(m)) ** 2
-        explained = share_explained(
-            n * residuals.sum() / 2, n * whole.sum() / 2, indices.df, n_pairs
-        )
+        indices = self.estimates.uncertainty
         return Goodness(
             self.log_likelihood,
-            traits.n_parameters + m,
-            traits.converged,
+            self.traits.n_parameters + len(self.traits.labels),
+            self.traits.converged,
             dispersion(indices.chi_square, indices.df),
-            explained,
+            indices.explained,
             indices.srmr,
             indices.rmsea,
             indices.cfi,
@@ -189,58 +176,59 @@ class FittedTraits:
     # Effects.
 
     def saturated(self, pairs: Sequence[tuple[Name, Name]]) -> FittedTraits:
-        if self.free is not None and len(self.free.traits.between) == len(self.nodes):
-            return replace(self, estimates=self.free)
-        dag = self.traits.dag  # which has a hidden parent
-        for pair in pairs:
-            parent, child = (a for a in dag if self.nodes[a] in pair)
-            dag[child] = (*dag[child], parent)
-        return replace(self, estimates=self.estimates.with_graph(dag))
+        return replace(self, estimates=self.free or self.estimates)
 
     def intervention(self, query: Query) -> Intervention:
-        cause, outcome = query.cause, query.outcome
-        x, y = self.number(cause), self.number(outcome)
-        if query.adjustment is None:
-            nothing = Quantity(0.0, np.zeros(self.traits.n_parameters))
-            chances, covariance = self._chances(cause, outcome, nothing, query.summary)
-            return Intervention(chances, covariance, 0.0, np.zeros((2, 3)))
+        cause, outcome, dag, held, summary = query
+        if held is None:
+            table, covariance = self._chances(cause, outcome, Quantity(0.0), summary)
+            return Intervention(table, covariance, 0.0, np.zeros((2, 3)))
 
-        adjustment = [self.number(node) for node in query.adjustment]
-        parents = [self.number(node) for node in query.dag.parents(outcome) if node != cause]
-        if query.dag.leads_to(outcome, cause):  # so nothing lies between cause and outcome
+        x, y, *adjustment = map(self.number, [cause, outcome, *held])
+        parents = [self.number(node) for node in dag.parents(outcome) if node != cause]
+        if dag.leads_to(outcome, cause):  # so nothing lies between cause and outcome
             parents = adjustment
-        parts = slopes(self.estimates, x, y, adjustment, parents)
-        errors = np.sqrt(np.abs(self.estimates.covariance_of(parts).diagonal()))
-        chances, covariance = self._chances(cause, outcome, parts.total, query.summary)
-        partial = as_partial_correlation(parts.total.value, self.traits.ram, x, y, adjustment)
-        values = [part.value for part in parts]
-        return Intervention(chances, covariance, partial, np.array([values, errors]))
+        direct = self.estimates.direct_effect(x, y, parents)
+        total = self.estimates.total_effect(x, y, adjustment)
+        indirect = Quantity(total.value - direct.value, total.derivatives - direct.derivatives)
+        parts = direct, indirect, total
+        slopes = np.array([[part.value for part in parts], self.estimates.errors(parts)])
+        table, covariance = self._chances(cause, outcome, total, summary)
+        r = as_partial_correlation(total.value, self.traits.ram.correlations, x, y, adjustment)
+        return Intervention(table, covariance, r, slopes)
 
     def _chances(
         self,
         cause: Name,
         outcome: Name,
-        slope: Quantity,
-        summary: Callable[[np.ndarray], np.ndarray],
+        slope: Quantity | None = None,
+        summary: Callable[[np.ndarray], np.ndarray] = np.asarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The summary of P(x) P(y | do(x)) at this slope, and its covariance."""
-        traits = self.traits
-        names = traits.table.names
-        by_value = [names[j] for j in traits.by_value]
-        stretch = traits.stretch[self.nodes.index(outcome)] if outcome in by_value else 1
-        columns = {v: names.index(v) for v in (cause, outcome) if v in names}
-        thresholds = {v: traits.ordinal.thresholds[j] for v, j in columns.items()}
-        places = {v: np.argsort(traits.ordinal.orders[j]) for v, j in columns.items()}
-        cells = np.ix_(places.get(cause, np.arange(3)), places.get(outcome, np.arange(3)))
+        """The summary of P(x) P(y | do(x)) at this slope, and its covariance.
+
+        With no slope it is that of P(x, y).
+        """
+        by_value = [self.variables[j] for j in self.traits.by_value]
+        stretch = self.traits.stretch[self.nodes.index(outcome)] if outcome in by_value else 1
+        cells = self._cells(cause, outcome)
+        correlation = self.estimates.correlation(self.number(cause), self.number(outcome))
+        of_cause = self._thresholds(cause)
+        quantities = [slope or correlation, correlation, *of_cause, *self._thresholds(outcome)]
 
         def table(point: np.ndarray) -> np.ndarray:
-            """The point has the slope, the correlation, and any columns' thresholds."""
-            down = point[2 : 1 + len(places[cause])] if cause in places else TERCILES
-            across = point[1 - len(places[outcome]) :] if outcome in places else TERCILES
             beta, r = stretch * point[:2]
+            down, across = np.split(point[2:], [len(of_cause)])
             return summary(joint_chances(beta, r, down, across, cause in by_value)[cells])
 
-        correlation = self.estimates.correlation(self.number(cause), self.number(outcome))
-        point = np.concatenate([[slope.value, correlation.value], *thresholds.values()])
-        covariance = self.estimates.covariance_of([slope, correlation], list(columns.values()))
+        point = np.array([quantity.value for quantity in quantities])
+        covariance = self.estimates.covariance_of(quantities)
         return table(point), delta_method(jacobian(table, point), covariance)
+
+    def _thresholds(self, name: Name) -> list[Quantity]:
+        if name in self.traits.table.names:
+            return self.estimates.thresholds(self.traits.table.index(name))
+        return list(map(Quantity, TERCILES))
+
+    def _cells(self, *names: Name) -> tuple[np.ndarray, ...]:
+        """The index that takes a table from the order of low to high to that of the labels."""
+        return np.ix_(*(list(map(self.order(x).index, self.labels(x))) for x in names))

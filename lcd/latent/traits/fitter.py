@@ -4,7 +4,7 @@ Least squares gives the estimates, as in lavaan's ordinal fit. The Gaussian like
 among models, since its differences are chi-squares and need no pass over the rows.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -15,15 +15,8 @@ from lcd.latent.traits.ram import Ram
 LEAST_NOISE = 0.01  # of a variable's variance: no fit leaves it a smaller residual
 PRIOR = 1.0  # a precision on each parameter, which keeps what the data cannot tell finite
 _STIFFNESS = 1_000  # of the penalty under that floor, per row: it gives way by about 0.001
-_TOLERANCE = 1e-4  # a gain in chi-square
-_MOST_HALVINGS = 20
-
-
-class Scoring(NamedTuple):
-    """Near some parameters, a step d lowers chi-square by 2 d'g - d'I d."""
-
-    gradient: np.ndarray  # g, as (parameters,)
-    information: np.ndarray  # I, as (parameters, parameters)
+_TOLERANCE = 1e-5  # a gain in chi-square, for each parameter
+_LENGTHS = 0.5 ** np.arange(20)  # of a step, as they are tried
 
 
 class Discrepancy(Protocol):
@@ -34,54 +27,61 @@ class Discrepancy(Protocol):
     def chi_square(self, ram: Ram, current: Ram) -> float:
         """For ``ram``, while the ``current`` model stands in for what was not observed."""
 
-    def scoring(self, ram: Ram) -> Scoring: ...
+    def derivatives(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
+        """The g and I by which a step d in ``ram.moves`` lowers chi-square: 2 d'g - d'I d."""
 
 
-def fit_ram(start: Ram, discrepancy: Discrepancy, most_steps: int = 100) -> tuple[Ram, bool]:
+def fit_ram(ram: Ram, discrepancy: Discrepancy, most_steps: int = 100) -> tuple[Ram, bool]:
     """Fisher's scoring, with each step halved until it gains. Also says if it converged."""
     stiffness = _STIFFNESS * discrepancy.n
 
-    def cost(trial: Ram, current: Ram) -> float:
-        penalty = stiffness * (shortfall(trial) ** 2).sum()
-        return discrepancy.chi_square(trial, current) + penalty
+    def cost(trial: Ram) -> float:
+        return discrepancy.chi_square(trial, ram) + stiffness * (_shortfall(trial) ** 2).sum()
 
-    ram = start
     for _ in range(most_steps):
-        gradient, information = discrepancy.scoring(ram)
-        short = shortfall(ram)
+        gradient, information = scoring(ram, discrepancy)
+        short = _shortfall(ram)
         pushes = ram.residual_derivatives[short > 0]  # (variables under the floor, parameters)
-        gradient = gradient + stiffness * short[short > 0] @ pushes
-        information = information + stiffness * pushes.T @ pushes
-        step = np.linalg.solve(information + PRIOR * np.eye(len(gradient)), gradient)
-        if step @ gradient < _TOLERANCE:
+        gradient += stiffness * short @ ram.residual_derivatives
+        step = np.linalg.solve(information + stiffness * pushes.T @ pushes, gradient)
+        if step @ gradient <= _TOLERANCE * len(step):
             return ram.with_values(ram.values + step), True
 
-        before = cost(ram, ram)
-        for length in 0.5 ** np.arange(_MOST_HALVINGS):
+        before = cost(ram)
+        for length in _LENGTHS:
             trial = ram.with_values(ram.values + length * step)
-            if cost(trial, ram) < before:
+            if cost(trial) < before:
                 break
         else:
-            return ram, False
+            break
         ram = trial
     return ram, False
 
 
-def shortfall(ram: Ram) -> np.ndarray:
-    """How far each variable's residual is under ``LEAST_NOISE``, if a free path leads to it."""
-    return np.maximum(LEAST_NOISE - ram.residuals, 0) * ram.free_paths.any(axis=1)
+def scoring(ram: Ram, discrepancy: Discrepancy) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient in the parameters, and their information with the ``PRIOR``."""
+    _, _, chain = ram.moves
+    gradient, information = discrepancy.derivatives(ram)
+    return gradient @ chain, chain.T @ (information @ chain) + PRIOR * np.eye(len(ram.values))
+
+
+def _shortfall(ram: Ram) -> np.ndarray:
+    """How far each variable's residual is under ``LEAST_NOISE``, if it has parents."""
+    return np.maximum(LEAST_NOISE - ram.residuals, 0) * ram.has_parents
 
 
 class LeastSquares:
-    """Diagonally weighted least squares: Σ w (r - ρ)², over the pairs of columns.
+    """Weighted least squares: (r - ρ)' W (r - ρ), over the pairs of ``np.triu_indices``.
 
-    r is a pair's polychoric correlation, ρ the model's, and w one over the variance of r
-    (Muthén, du Toit and Spisic 1997). Pairs come in the order of ``np.triu_indices``.
+    r has the correlations that were seen, and ρ the model's. For columns, W has one over each
+    variance on its diagonal, and zeros elsewhere (Muthén, du Toit and Spisic 1997).
     """
 
-    def __init__(self, polychoric: np.ndarray, weights: np.ndarray, n: float) -> None:
-        self.pairs = np.triu_indices(len(polychoric), 1)
-        self.seen = polychoric[self.pairs]
+    def __init__(
+        self, seen: np.ndarray, weights: np.ndarray | sparse.sparray, n: float
+    ) -> None:
+        self.pairs = np.triu_indices_from(seen, 1)
+        self.seen = seen[self.pairs]
         self.weights = weights
         self.n = n
 
@@ -89,22 +89,20 @@ class LeastSquares:
         return self.seen - ram.implied[self.pairs]
 
     def chi_square(self, ram: Ram, current: Ram) -> float:
-        return float(self.weights @ self.residuals(ram) ** 2)
+        residuals = self.residuals(ram)
+        return float(residuals @ self.weights @ residuals)
 
-    def derivatives(self, ram: Ram) -> sparse.csr_array:
-        """Those of ρ in the entries of ``ram.moves``, as (entries, pairs)."""
+    def jacobian(self, ram: Ram) -> sparse.csr_array:
+        """J, the derivatives of ρ, as (pairs, moves)."""
         first, second = self.pairs
-        u = sparse.csr_array(ram.moves.u)
-        v = sparse.csr_array(ram.moves.v)
-        return (u[first] * v[second] + u[second] * v[first]).T.tocsr()
+        u, v = map(sparse.csr_array, ram.moves[:2])
+        return u[first] * v[second] + u[second] * v[first]
 
-    def scoring(self, ram: Ram) -> Scoring:
-        """With J for the derivatives of ρ, g = J'W (r - ρ) and I = J'W J."""
-        chain = ram.moves.chain
-        derivatives = self.derivatives(ram)
-        weighted = derivatives * self.weights
-        gradient = chain.T @ (weighted @ self.residuals(ram))
-        return Scoring(gradient, chain.T @ (weighted @ derivatives.T @ chain))
+    def derivatives(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
+        """g = J'W (r - ρ), and I = J'W J."""
+        jacobian = self.jacobian(ram)
+        weighted = jacobian.T @ self.weights
+        return weighted @ self.residuals(ram), weighted @ jacobian
 
 
 class Likelihood:
@@ -116,69 +114,69 @@ class Likelihood:
     def __init__(self, ordinal: Ordinal) -> None:
         self.ordinal = ordinal
         self.n = ordinal.pairs.n
+        self._scale = np.outer(ordinal.attenuation, ordinal.attenuation)
 
     def implied(self, ram: Ram) -> np.ndarray:
         """Ω."""
-        attenuation = self.ordinal.attenuation
-        implied = ram.implied * np.outer(attenuation, attenuation)
+        implied = ram.implied * self._scale
         np.fill_diagonal(implied, 1)
         return implied
 
-    def seen(self, ram: Ram) -> np.ndarray:
-        """C. The model stands in for rows that a pair lacks, and where it exceeds a bound."""
-        matrix = self.ordinal.matrix
-        implied = self.implied(ram)
-        exceeded = self.ordinal.bounds & (matrix * (implied - matrix) > 0)
-        overlap = self.ordinal.pairs.overlap * ~exceeded
-        return overlap * matrix + (1 - overlap) * implied
+    def residuals(self, ram: Ram) -> np.ndarray:
+        """C - Ω. The model stands in for rows that a pair lacks, and past a bound."""
+        residuals = self.ordinal.matrix - self.implied(ram)
+        is_past = self.ordinal.bounds & (self.ordinal.matrix * residuals < 0)
+        return residuals * self.ordinal.pairs.overlap * ~is_past
 
     def chi_square(self, ram: Ram, current: Ram) -> float:
         implied = self.implied(ram)
         if np.linalg.eigvalsh(implied)[0] <= 0:
             return np.inf
-        ratio = np.linalg.solve(implied, self.seen(current))
+        ratio = np.linalg.solve(implied, self.implied(current) + self.residuals(current))
         return float(self.n * (ratio.trace() - np.linalg.slogdet(ratio)[1] - len(ratio)))
 
-    def scoring(self, ram: Ram) -> Scoring:
-        u, v, chain = ram.moves
-        precision, pull = self._derivatives(ram)
-        gradient = (u * (pull @ v)).sum(axis=0)
-        information = self._information(precision, u, v, u, v)
-        return Scoring(chain.T @ gradient, chain.T @ information @ chain)
+    def derivatives(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
+        """A move D has g = tr(G D) / 2, and two moves have I = n tr(K D K E) / 2."""
+        u, v, _ = ram.moves
+        precision, pull = self._matrices(ram)
+        left = u.T @ precision  # (moves, columns)
+        across = left @ v
+        information = (left @ u) * (v.T @ precision @ v) + across * across.T
+        return np.vecdot(u.T @ pull, v.T), self.n * information
 
-    def modification_indices(self, ram: Ram, columns: np.ndarray, v: np.ndarray) -> np.ndarray:
+    def modification_indices(self, ram: Ram) -> np.ndarray:
         """About how far chi-square would fall with one more parameter (Sörbom 1989).
 
-        Each candidate moves the correlations of one of the ``columns`` by its column of ``v``.
-        The gain is 0 for one that could not be identified.
+        Row j has the gains of a loading of column j on each node, and then of a link to each
+        earlier column. A parameter that could not be identified gains nothing.
         """
-        precision, pull = self._derivatives(ram)
-        u = np.eye(len(v))[:, columns]
-        v = v * (1 - u)  # the column's variance stays 1
-        gradient, information = self.scoring(ram)
-        mixed = ram.moves.chain.T @ self._information(precision, *ram.moves[:2], u, v)
-        imitated = np.linalg.solve(information + PRIOR * np.eye(len(gradient)), mixed)
-
-        # Only the part of a candidate that the free parameters cannot imitate is new.
-        reach = precision @ v
-        own = precision[columns, columns] * (v * reach).sum(axis=0)
-        own += (u * reach).sum(axis=0) ** 2
-        new_information = self.n * own - (mixed * imitated).sum(axis=0)
-        new_gradient = (u * (pull @ v)).sum(axis=0) - gradient @ imitated
-        return new_gradient**2 / (new_information + PRIOR)
-
-    def _derivatives(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
-        """K = Ω⁻¹ and n K (C - Ω) K, both scaled to act on the responses' correlations."""
-        implied = self.implied(ram)
-        precision = np.linalg.inv(implied)
-        pull = self.n * precision @ (self.seen(ram) - implied) @ precision
-        scale = np.outer(self.ordinal.attenuation, self.ordinal.attenuation)
-        return precision * scale, pull * scale
-
-    def _information(
-        self, precision: np.ndarray, u: np.ndarray, v: np.ndarray, x: np.ndarray, y: np.ndarray
-    ) -> np.ndarray:
-        """n tr(K D K E) / 2 between each move D = u v' + v u' and each E = x y' + y x'."""
-        left = u.T @ precision
+        u, v, chain = ram.moves
+        m, k = ram.loadings.shape
+        precision, pull = self._matrices(ram)
+        left = u.T @ precision  # (moves, columns)
         right = v.T @ precision
-        return self.n * ((left @ x) * (right @ y) + (left @ y) * (right @ x))
+        # Mixes of the present parameters whose information is the identity.
+        gradient, information = scoring(ram, self)
+        mixes = np.linalg.inv(np.linalg.cholesky(information))
+        gradient = mixes @ gradient
+        chain = self.n * mixes @ chain.T  # (mixes, moves)
+
+        directions = np.hstack([ram.loadings @ ram.between, np.eye(m)])
+        gains = np.zeros((m, k + m))
+        for j in range(m):
+            # Each candidate moves column j's correlations by a y, and leaves its variance at 1.
+            y = directions[:, : k + j].copy()  # (columns, candidates)
+            y[j] = 0
+            reach = precision @ y
+            own = self.n * (precision[j, j] * (y * reach).sum(axis=0) + reach[j] ** 2)
+            # Only the part that the present parameters cannot imitate is new.
+            imitated = chain @ ((left[:, [j]] * right + right[:, [j]] * left) @ y)
+            new_information = own - (imitated**2).sum(axis=0) + PRIOR
+            gains[j, : k + j] = (pull[j] @ y - gradient @ imitated) ** 2 / new_information
+        return gains
+
+    def _matrices(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
+        """K = Ω⁻¹ and G = n K (C - Ω) K, both scaled to act on the responses' correlations."""
+        precision = np.linalg.inv(self.implied(ram))
+        pull = self.n * precision @ self.residuals(ram) @ precision
+        return precision * self._scale, pull * self._scale

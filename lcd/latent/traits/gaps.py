@@ -6,223 +6,194 @@ each gap is filled with the chances that the model gives it, given the row's ans
 is refitted to the filled table's correlations, and this repeats until nothing moves.
 """
 
-import math
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.special import eval_hermitenorm, ndtr
+from scipy.spatial.distance import squareform
+from scipy.special import ndtr
 
-from lcd.latent.ordinal import Ordinal, density
+from lcd.latent.ordinal import hermite_steps, mehler
 from lcd.latent.traits.fitter import LeastSquares, fit_ram
+from lcd.latent.traits.fitting import Traits
+from lcd.latent.traits.grid import GRID, Grid
 from lcd.latent.traits.influences import Influences
-from lcd.latent.traits.posterior import FAR, Factors, limits, posterior, updated
-from lcd.latent.traits.ram import Ram
 from lcd.network.em import run_em
 
 #: A linear map of arrays that are (statistics, rows).
 Combine = Callable[[np.ndarray], np.ndarray]
 
+_BLOCK_CELLS = 1_000_000  # rows times pairs of columns, at a time
 _TERMS = 4  # of Mehler's series for two gaps in a row, whose responses correlate under 0.7
 _TOLERANCE = 1e-3  # of n times the squared length of a step
 _MOST_CYCLES = 40
 _MOST_DRAWS = 20_000  # which leave a standard error unsure by about 1%
 
 
-class Filled:
-    """The ordinal reading of a table whose gaps a model has filled, and the rows' influences.
+class Prediction:
+    """What a model expects in the gaps of some rows, given their answers.
 
-    Attributes
-    ----------
-    ordinal
-        The reading. A table with no gap keeps its own, and costs no step of EM.
-    weights
-        For each pair of columns, about one over the variance of its correlation.
+    ``marks`` are as in ``complete``, and are expected values in the gaps. ``covariances`` has
+    that of each pair of columns' normal scores, as (pairs, rows).
     """
 
-    def __init__(self, pairwise: Ordinal, start: Ram) -> None:
-        self.ordinal = pairwise
-        self.table = pairwise.pairs.table
-        self.converged = True
-        self._complete = Influences(pairwise)
-        self._variances = self._complete.variances
-        self.block_size = self._complete.block_size
-        together = pairwise.pairs.together[self._complete.first, self._complete.second]
-        self.weights = together / self._variances
+    def __init__(self, grid: Grid, complete: Influences, codes: np.ndarray) -> None:
+        ordinal = complete.ordinal
+        self._grid = grid
+        self._owner = ordinal.pairs.owner
+        self._usually_above = ndtr(-np.concatenate(ordinal.thresholds))[:, None]
+        self.marks = complete.marks(codes)
+        self._rows = np.flatnonzero((codes < 0).any(axis=1))
+        self._is_gap = codes[self._rows].T < 0
+        belief, self._covariance = grid.posterior(codes[self._rows])
 
-        self._has_gap = (self.table.codes < 0).any(axis=1)
-        if self._has_gap.any():
-            self._sites = np.zeros((2, *self.table.codes.shape))
-            self._ram = start
-            self._run_em()
+        # Each response is about normal, with this mean and spread, as (columns, rows).
+        loadings = grid.loadings[:, None]
+        mean = loadings * (belief @ GRID).T[grid.labels]
+        spread = np.sqrt(1 - loadings**2 * (1 - self._covariance.T[grid.labels, grid.labels]))
+        self._to_cuts = np.concatenate(grid.thresholds)[:, None] - mean[self._owner]
+        cuts = self._to_cuts / spread[self._owner]  # (thresholds, rows)
+        self.marks = self._filled(ndtr(-cuts))
+
+        # Two gaps in one row are correlated, through what the row leaves open of its traits.
+        first, second = complete.pairs
+        pair, row = np.nonzero(self._is_gap[first] & self._is_gap[second])
+        both = np.array([first[pair], second[pair]])  # their columns
+        rho = self._covariance[row, *grid.labels[both]] * (loadings / spread)[both, row].prod(0)
+        hermite = ordinal.steps @ hermite_steps(cuts, _TERMS)  # (terms, columns, rows)
+        values = mehler(rho, hermite[:, both, row].prod(axis=1))
+        shape = len(first), len(codes)
+        self.covariances = sparse.coo_array((values, (pair, self._rows[row])), shape)
+
+    def drawn(self, rng: np.random.Generator) -> np.ndarray:
+        """The marks, with a random answer from the model in each gap."""
+        roots = np.linalg.cholesky(self._covariance)  # (rows, traits, traits)
+        traits = np.vecdot(roots, rng.normal(size=roots[:, :1].shape)).T  # less their means
+        loadings = self._grid.loadings[:, None]
+        responses = rng.normal(loadings * traits[self._grid.labels], np.sqrt(1 - loadings**2))
+        return self._filled(responses[self._owner] > self._to_cuts)
+
+    def _filled(self, above: np.ndarray) -> np.ndarray:
+        cut, row = np.nonzero(self._is_gap[self._owner])
+        marks = self.marks.copy()
+        marks[cut, self._rows[row]] = (above - self._usually_above)[cut, row]
+        return marks
+
+
+class Filled:
+    """The ``ordinal`` reading of a table whose gaps a model has filled.
+
+    A table with no gap keeps its own reading, and costs no step of EM. ``least_squares``
+    weights each pair of columns by about one over the variance of its correlation.
+    """
+
+    def __init__(self, traits: Traits) -> None:
+        self.ordinal = traits.ordinal
+        self.table = traits.table
+        self.converged = True
+        self._traits = traits
+        self._grid = Grid(traits)
+        self._complete = Influences(self.ordinal)
+        self._precisions = sparse.diags_array(1 / self._complete.variances())  # of one row
+        together = self.ordinal.pairs.together[self._complete.pairs]
+        self.block_size = max(_BLOCK_CELLS // len(together), 128)
+
+        self._has_gaps = (self.table.codes < 0).any()
+        if self._has_gaps:
+            maxima = run_em(
+                self._step, np.asarray, self._parameters(), _TOLERANCE, _MOST_CYCLES
+            )
+            self._step(maxima.parameters)
+            self.converged = maxima.converged
+        self.least_squares = self._least_squares(together)
 
     def influences(self, combine: Combine) -> Callable[[slice], np.ndarray]:
-        """A function from some rows to their influences on combinations of the statistics."""
-        complete = self._complete
-        if not self._has_gap.any():
-            return lambda rows: combine(complete.of(complete.marks(self.table.codes[rows])))
-        feedback = self._feedback(combine)
+        """A function from some rows to their influences on combinations of the statistics.
 
-        def with_feedback(rows: slice) -> np.ndarray:
-            """A row also moves the model, and with it what is filled in for the other rows."""
-            direct = complete.of(*self._expected(rows))
-            return combine(direct) + feedback @ (self._equations @ direct)
+        With gaps a row also moves the model, and so what is filled in for the other rows.
+        """
+        feedback = self._feedback(combine) if self._has_gaps else None
 
-        return with_feedback
+        def of_rows(rows: slice) -> np.ndarray:
+            prediction = self._predict(rows)
+            direct = self._complete.of(prediction.marks, prediction.covariances)
+            return combine(direct) if feedback is None else combine(direct) + feedback(direct)
 
-    def _run_em(self) -> None:
-        """The parameters are the model's, and then the thresholds."""
-        start = self._parameters()
-        maxima = run_em(self._step, np.asarray, start[None], _TOLERANCE, _MOST_CYCLES)
-        self._step(maxima.parameters)
-        self.converged = maxima.converged
+        return of_rows
+
+    def _least_squares(self, together: np.ndarray | float) -> LeastSquares:
+        weights = self._precisions * together
+        return LeastSquares(self.ordinal.polychoric, weights, self.table.total)
 
     def _parameters(self) -> np.ndarray:
-        return np.concatenate([self._ram.values, *self.ordinal.thresholds])
+        """The model's, and then the thresholds, as the one start of EM."""
+        return np.concatenate([self._traits.ram.values, *self.ordinal.thresholds])[None]
 
     def _step(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One step of EM. The shorter it is, the nearer we are to the fixed point."""
-        sizes = [len(self._ram.values), *map(len, self.ordinal.thresholds)]
+        sizes = [self._traits.n_parameters, *map(len, self.ordinal.thresholds)]
         values, *thresholds = np.split(parameters[0], np.cumsum(sizes[:-1]))
-        ram = self._ram.with_values(values)
-        self._factors = Factors.of(ram)
-        self._limits = limits(self.ordinal.orders, [np.sort(cuts) for cuts in thresholds])
+        ram = self._traits.ram.with_values(values)
+        ordinal = self.ordinal.with_thresholds(map(np.sort, thresholds))
+        self._grid = Grid(replace(self._traits, ordinal=ordinal, ram=ram))
 
-        # E step: the expected margins, and the expected products of the normal scores.
-        complete = self._complete
-        margins, products = self._sums_of_complete_rows
-        products = complete.scores @ products @ complete.scores.T
-        for rows in self._blocks(np.flatnonzero(self._has_gap)):
-            self._sweep(rows)
-            counts = self.table.counts[rows]
-            marks, covariances = self._expected(rows)
-            scores = complete.scores @ marks
-            margins = margins + marks @ counts
-            products += scores * counts @ scores.T
-            products[complete.first, complete.second] += covariances.tocsr() @ counts
-        products = np.triu(products) + np.triu(products, 1).T
-
-        # M step: the polychoric correlations that these give, and a step of the fit to them.
+        # E step: the expected marks, and the expected products of the normal scores.
         n = self.table.total
-        self.ordinal = self.ordinal.with_moments(margins / n, products / n)
+        means = products = np.zeros(())
+        for rows in self._blocks(np.arange(len(self.table.codes))):
+            shares = self.table.counts[rows] / n
+            prediction = self._predict(rows)
+            scores = self.ordinal.steps @ prediction.marks
+            means = means + prediction.marks @ shares
+            products = products + scores * shares @ scores.T
+            products += squareform(prediction.covariances.tocsr() @ shares)
+
+        # M step: the correlations that these give, and a step of the fit to them.
+        self.ordinal = self.ordinal.with_moments(means, products)
         self._complete = Influences(self.ordinal)
-        self._ram = fit_ram(ram, self._least_squares(), most_steps=1)[0]
-        moved = self._parameters()[None]
+        ram, _ = fit_ram(ram, self._least_squares(n), most_steps=1)
+        self._traits = replace(self._traits, ram=ram)
+        moved = self._parameters()
         return moved, -n * ((moved - parameters) ** 2).sum(axis=1)
 
-    def _least_squares(self) -> LeastSquares:
-        """EM fits the filled table as if it were complete."""
-        n = self.table.total
-        return LeastSquares(self.ordinal.polychoric, n / self._variances, n)
+    def _blocks(self, rows: np.ndarray) -> list[np.ndarray]:
+        return np.split(rows, range(self.block_size, len(rows), self.block_size))
 
-    @cached_property
-    def _sums_of_complete_rows(self) -> tuple[np.ndarray, np.ndarray]:
-        """Their margins as (categories,), and their two-way tables side by side."""
-        tables = np.zeros((len(self._complete.owner),) * 2)
-        for rows in self._blocks(np.flatnonzero(~self._has_gap)):
-            marks = self._complete.marks(self.table.codes[rows])
-            tables += marks * self.table.counts[rows] @ marks.T
-        return tables.diagonal(), tables
+    def _predict(self, rows: np.ndarray | slice) -> Prediction:
+        return Prediction(self._grid, self._complete, self.table.codes[rows])
 
-    def _blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        for first in range(0, len(rows), self.block_size):
-            yield rows[first : first + self.block_size]
+    def _feedback(self, combine: Combine) -> Combine:
+        """From a row's direct influences, how far the combinations move through the gaps.
 
-    def _sweep(self, rows: np.ndarray) -> None:
-        """Bring these rows' sites up to the model. They start where the last step ended."""
-        codes = self.table.codes[rows]
-        starts = np.searchsorted(self._complete.owner, np.arange(codes.shape[1]))
-        low = np.where(codes < 0, -FAR, self._limits[0, starts + codes])
-        high = np.where(codes < 0, FAR, self._limits[1, starts + codes])
-        for _ in range(2):
-            self._sites[:, rows] = updated(self._factors, self._sites[:, rows], low, high)
-
-    def _expected(self, rows: np.ndarray | slice) -> tuple[np.ndarray, sparse.coo_array]:
-        """The marks with chances in the gaps, and the covariance of each pair's scores."""
-        complete = self._complete
-        factors = self._factors
-        codes = self.table.codes[rows]
-        belief = posterior(factors, self._sites[:, rows])
-
-        # The prediction of each gap's response.
-        row, column = np.nonzero(codes < 0)
-        loadings = factors.loadings[column]  # (gaps, factors)
-        reach = np.vecdot(belief.covariances[row], loadings[:, None])
-        mean = np.vecdot(belief.means[row], loadings)
-        spread = np.sqrt(np.vecdot(reach, loadings) + factors.noise[column])
-
-        # Each category of each gap, with its two thresholds on the scale of that prediction.
-        gap, category = complete.categories[column].tocoo().coords
-        ends = (self._limits[:, category] - mean[gap]) / spread[gap]
-        marks = complete.marks(codes)
-        marks[category, row[gap]] = ndtr(ends[1]) - ndtr(ends[0])
-
-        # Two gaps in one row are correlated, through what the row leaves open of its traits.
-        in_row = sparse.eye_array(len(codes), format="csr")[row]  # (gaps, rows)
-        i, j = sparse.triu(in_row @ in_row.T, 1).coords
-        rho = np.vecdot(reach[i], loadings[j]) / (spread[i] * spread[j])
-        scaled = density(ends) * np.concatenate(self.ordinal.scores)[category]
-        series = np.zeros(len(rho))
-        for k in range(1, _TERMS + 1):  # Mehler's formula, as for a polychoric correlation
-            below, above = eval_hermitenorm(k - 1, ends) * scaled
-            hermite = np.bincount(gap, below - above)
-            series += hermite[i] * hermite[j] * rho**k / math.factorial(k)
-        places = complete.place[column[i], column[j]], row[i]
-        return marks, sparse.coo_array((series, places), (len(complete.first), len(codes)))
-
-    def _drawn(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The marks with a random answer from the model in each gap."""
-        codes = self.table.codes[rows]
-        belief = posterior(self._factors, self._sites[:, rows])
-        roots = np.linalg.cholesky(belief.covariances)
-        traits = belief.means + np.vecdot(roots, rng.normal(size=belief.means.shape)[:, None])
-        noise = np.sqrt(self._factors.noise) * rng.normal(size=codes.shape)
-        responses = (traits @ self._factors.loadings.T + noise).T[self._complete.owner]
-        low, high = self._limits[..., None]
-        inside = (low <= responses) & (responses < high)
-        return np.where(codes.T[self._complete.owner] < 0, inside, self._complete.marks(codes))
-
-    @cached_property
-    def _equations(self) -> sparse.csr_array:
-        """The combinations t of the statistics that the M step matches, as (t, statistics)."""
-        fit = self._least_squares()
-        derivatives = fit.derivatives(self._ram)[: -self._ram.n_columns]
-        n_thresholds = sum(map(len, self.ordinal.thresholds))
-        blocks = [derivatives / self._variances, sparse.eye_array(n_thresholds)]
-        return sparse.block_diag(blocks, format="csr")
-
-    @cached_property
-    def _observed_information(self) -> np.ndarray:
-        """O, the sum of squares of t as each row's answers predict it."""
-        counts = self.table.counts
-        total = np.zeros((self._equations.shape[0],) * 2)
-        for rows in self._blocks(np.arange(len(counts))):
-            predicted = self._equations @ self._complete.of(*self._expected(rows))
-            total += predicted * counts[rows] @ predicted.T
-        return total
-
-    def _feedback(self, combine: Combine) -> np.ndarray:
-        """How far the combinations move in the end, per unit of a row's t: (them, t).
-
-        By the missing information principle (Orchard and Woodbury 1972) that is M O⁻¹, where M
-        is their covariance with t that the gaps leave open. We take it from random fillings.
+        The M step matches some combinations t of the statistics. By the missing information
+        principle (Orchard and Woodbury 1972), a row's t then adds M O⁻¹ t. O is the sum of
+        squares of t as the rows' answers predict it, and M is the covariance with t that the
+        gaps leave open. We take M from random fillings.
         """
-        # Each row with a gap is filled once, or more often if it is common and that is cheap.
-        gapped = self.table.counts * self._has_gap
+        ram = self._traits.ram
+        jacobian = self.least_squares.jacobian(ram)[:, : -ram.n_columns]
+        thresholds = sparse.eye_array(len(self.ordinal.pairs.owner))
+        to_t = sparse.block_diag([jacobian.T @ self._precisions, thresholds], "csr")
+
+        # Each row is filled once, or more often if it is common and that is cheap.
+        counts = self.table.counts
         n_draws = min(_MOST_DRAWS, 4 * self.block_size)
-        repeats = np.ceil(n_draws * gapped / gapped.sum()).astype(int)
+        repeats = np.ceil(n_draws * counts / self.table.total).astype(int)
         rng = np.random.default_rng(0)
-        missing = np.zeros(())
-        whole = self._observed_information.diagonal()  # of t, once the gaps' part is added
-        for rows in self._blocks(np.repeat(np.arange(len(gapped)), repeats)):
-            surprise = self._complete.of(self._drawn(rows, rng))
-            surprise -= self._complete.of(*self._expected(rows))
-            in_t = self._equations @ surprise
-            weighted = in_t * gapped[rows] / repeats[rows]
-            missing = missing + combine(surprise) @ weighted.T
-            whole = whole + np.vecdot(in_t, weighted)
+        observed = missing = whole = np.zeros(())
+        for rows in self._blocks(np.repeat(range(len(counts)), repeats)):
+            weights = counts[rows] / repeats[rows]
+            prediction = self._predict(rows)
+            predicted = self._complete.of(prediction.marks, prediction.covariances)
+            surprise = self._complete.of(prediction.drawn(rng)) - predicted
+            t = to_t @ predicted
+            of_surprise = to_t @ surprise
+            observed = observed + t * weights @ t.T
+            missing = missing + combine(surprise) * weights @ of_surprise.T
+            whole = whole + (t**2 + of_surprise**2) @ weights
 
         # O comes from the rows, so it needs a ridge as their number falls towards its size.
         ridge = (len(whole) / self.table.total) ** 2 * whole + 1e-9
-        return np.linalg.solve(self._observed_information + np.diag(ridge), missing.T).T
+        gain = np.linalg.solve(observed + np.diag(ridge), missing.T).T
+        return lambda direct: gain @ (to_t @ direct)

@@ -1,6 +1,5 @@
 """Traits, their columns and the observed nodes as one linear model."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -20,7 +19,7 @@ from lcd.latent.traits.evidence import TraitEvidence
 from lcd.latent.traits.fitted import FittedTraits
 from lcd.latent.traits.fitting import Traits, fit_traits
 from lcd.latent.traits.gaps import Filled
-from lcd.latent.traits.ram import Ram, unidentified
+from lcd.latent.traits.ram import A, Ram, complete_dag, unidentified
 from lcd.names import Name, listing
 
 
@@ -75,9 +74,10 @@ class TraitKind:
     def misfit(self, pilot: Pilot[Traits]) -> Misfit:
         """The stray loadings are tested by their modification indices."""
         free = pilot.estimate
-        stray = free.loading_gains()[~free.measures & ~free.observed[:, None]]
+        lacking = ~free.measures & ~free.observed[:, None]
+        stray = free.gains[:, : len(free.between)][lacking]
         # The scaled chi-square allows for weights, sampling units and gaps. So must the gains.
-        indices = self._reported[free].uncertainty.indices
+        indices = self._reported[free].uncertainty
         scale = indices.chi_square / max(free.chi_square, 1e-9)
         # A trait's reliability is its columns' ratio of signal to noise, over one more.
         loadings = free.loadings * free.ordinal.attenuation[:, None]
@@ -93,23 +93,29 @@ class TraitKind:
 
     def estimate(self, pilot: Pilot[Traits], dag: Dag, final: bool) -> Traits:
         assert isinstance(pilot.tests, TraitEvidence)
-        return pilot.estimate.with_graph(dag, pilot.tests.between)
+        return pilot.estimate.with_graph(dag, pilot.tests.between).fitted()
 
     def fitted(self, solution: Solution[Traits]) -> FittedTraits:
         """On the graph's own arrows, so that the parameters are its path coefficients."""
         problem = solution.pilot.problem
         nodes = problem.nodes
+        found = solution.estimate
+        confounded = [list(map(nodes.index, pair)) for pair in problem.assumed.confounded]
         dag = member_of(solution.structure.graph, nodes)
-        confounded = [(nodes.index(a), nodes.index(b)) for a, b in problem.assumed.confounded]
-        ram = solution.estimate.ram.with_graph(dag, solution.estimate.between, confounded)
+        start = found.with_graph(dag, found.between, confounded)
         if problem.assumed.graph is not None or self.links:
-            _check_identified(ram, [*self.names, *nodes])
-        likeliest = replace(solution.estimate, ram=ram).fitted()
-        free = self._reported[solution.pilot.estimate]
-        estimates = Estimates.of(likeliest, free.filled)
-
-        is_heywood = (likeliest.ram.residuals < HEYWOOD) & ram.free_paths.any(axis=1)
+            _check_identified(start.ram, [*self.names, *nodes])
+        likeliest = start.fitted()
+        is_heywood = (likeliest.ram.residuals < HEYWOOD) & likeliest.ram.has_parents
         heywood = tuple(np.flatnonzero(is_heywood).tolist())
+
+        free = self._reported[solution.pilot.estimate]
+        filled = free.filled
+        assert filled is not None
+        if problem.hidden_parents:
+            dag = complete_dag(list(map(nodes.index, problem.searched))) | problem.fixed_arrows
+            free = Estimates.of(found.with_graph(dag, found.between), filled)
+        estimates = Estimates.of(likeliest, filled)
         fitted = FittedTraits(estimates, nodes, likeliest.log_likelihood, heywood, free)
         for doubt in fitted.doubts:
             warn(doubt)
@@ -141,8 +147,8 @@ class TraitKind:
     def additions(self, estimate: Traits) -> tuple[float, list[Addition]]:
         """The gains are the modification indices."""
         parents = [*self.latents, *self.names]
-        by_latent = estimate.loading_gains()[:, : len(self.latents)]
-        gains = np.hstack([by_latent, estimate.link_gains()])  # (columns, parents)
+        of_observed = range(len(self.latents), len(estimate.between))
+        gains = np.delete(estimate.gains, of_observed, axis=1)  # (columns, parents)
         best_first = np.argwhere(gains > 0)[np.argsort(-gains[gains > 0], stable=True)]
         additions = [Addition(self.names[j], parents[u], gains[j, u], 1) for j, u in best_first]
         return dispersion(estimate.chi_square, estimate.df), additions
@@ -154,24 +160,23 @@ class TraitKind:
         k = len(free.traits.between)
         own = [self.latents.index(child) for child in children]
         tests = TraitEvidence(free.traits, free.node_covariance, {k: own})
-        return tests.misfit(k), pilot.estimate
+        _, _, chi_square = tests.through_children(np.array([k]))
+        return chi_square, pilot.estimate
 
     def _filled(self, traits: Traits) -> Traits:
         """The same model on the table whose gaps it has filled. Its estimates are noted."""
-        filled = Filled(self.ordinal, traits.ram)
-        ordinal = copy.copy(filled.ordinal)
-        own = dict(zip(self.names, ordinal.thresholds, strict=True))
-        ordinal.thresholds = [self.thresholds.get(x, cuts) for x, cuts in own.items()]
+        filled = Filled(replace(traits, ordinal=self.ordinal))
+        thresholds = map(self.thresholds.get, self.names, filled.ordinal.thresholds)
+        ordinal = filled.ordinal.with_thresholds(thresholds)
         traits = replace(traits, ordinal=ordinal).fitted()
         self._reported[traits] = Estimates.of(traits, filled)
         return traits
 
     def _by_value(self, problem: Problem, traits: Traits) -> Traits:
         """Let each observed node in turn act by value, if its best graph then costs less."""
-        if not self.observed:
-            return traits
         free = self._reported[traits]
 
+        @cache
         def cost(columns: tuple[int, ...]) -> float:
             trial = free.traits.acting_by_value(columns)
             first, second = np.triu_indices(len(trial.between), 1)
@@ -179,26 +184,24 @@ class TraitKind:
             covariance = free.node_covariance / np.outer(stretch, stretch)
             dag = problem.quick_dag(TraitEvidence(trial, covariance))
             price = sum(map(len, dag.values())) * problem.price_of_edge(1)
-            chi_square = trial.with_graph(dag, trial.between).chi_square
+            chi_square = trial.with_graph(dag, trial.between).fitted().chi_square
             return chi_square + price + BY_VALUE * len(columns)
 
         chosen: tuple[int, ...] = ()
-        remembered = cache(cost)
         for j in self.observed:
-            chosen = min(chosen, (*chosen, j), key=remembered)
+            chosen = min(chosen, (*chosen, j), key=cost)
         if chosen:
+            assert free.filled is not None
             traits = traits.acting_by_value(chosen).fitted()
             self._reported[traits] = Estimates.of(traits, free.filled)
         return traits
 
 
 def _check_identified(ram: Ram, names: Sequence[Name]) -> None:
-    n_paths = ram.free_paths.sum()
-    parts = [
-        f"{names[source]} {'->' if p < n_paths else '<->'} {names[to]}"
-        for p, (to, source) in enumerate(ram.places.T)
-    ]
-    if loose := [parts[p] for p in np.flatnonzero(unidentified(ram))]:
+    loose = []
+    for matrix, to, source in np.transpose(ram.places)[unidentified(ram)]:
+        loose.append(f"{names[source]} {'->' if matrix == A else '<->'} {names[to]}")
+    if loose:
         raise ValueError(
             f"The model is not identified: no data could fix {listing(loose, 8)}, as other "
             "values give the same correlations. Drop an edge or a link there, or give the "

@@ -9,24 +9,20 @@ from lcd.graphs import Graph
 from lcd.latent.structure.dags import member_of
 from lcd.latent.traits.estimates import Quantity
 from lcd.latent.traits.fitted import FittedTraits
-from lcd.latent.traits.ram import regression
+from lcd.latent.traits.ram import S, explained
 from lcd.names import Name
-
-Row = tuple[Name, str, Name, Quantity]  # a source, a relation, a target and the estimate
 
 
 def parameter_table(fitted: FittedTraits, graph: Graph, reach: float) -> pd.DataFrame:
     """As ``TraitModel.parameters`` describes it, with intervals of ± ``reach`` errors."""
-    rows = [*_loadings(fitted), *_edges(fitted, graph), *_covariances(fitted)]
-    quantities = [row[3] for row in rows]
-    frame = pd.DataFrame(
-        [row[:3] for row in rows], None, ["source", "relation", "target"], object
+    headings = ["source", "relation", "target", "estimate"]
+    frame = pd.DataFrame(_rows(fitted, graph), columns=headings, dtype=object)
+    errors = fitted.estimates.errors(frame.estimate)
+    values = np.array([quantity.value for quantity in frame.estimate])
+    margins = reach * errors
+    return frame.assign(
+        estimate=values, error=errors, lower=values - margins, upper=values + margins
     )
-    frame["estimate"] = np.array([quantity.value for quantity in quantities])
-    frame["error"] = np.sqrt(np.abs(fitted.estimates.covariance_of(quantities).diagonal()))
-    frame["lower"] = frame.estimate - reach * frame.error
-    frame["upper"] = frame.estimate + reach * frame.error
-    return frame
 
 
 def r_squared(fitted: FittedTraits, graph: Graph) -> pd.Series:
@@ -34,49 +30,36 @@ def r_squared(fitted: FittedTraits, graph: Graph) -> pd.Series:
     ram = fitted.traits.ram
     shares = []
     for node in fitted.nodes:
-        y = fitted.number(node)
-        if graph.neighbours(node):  # the fit had to point those edges somewhere
-            xs = [fitted.number(parent) for parent in graph.parents(node)]
-            shares.append(regression(ram.correlations, y, xs) @ ram.correlations[xs, y])
-        else:
+        y, *xs = map(fitted.number, [node, *graph.parents(node)])
+        if fitted.traits.confounded:
             shares.append(1 - ram.residuals[y])
+        else:  # the fit had to point the undirected edges somewhere
+            shares.append(explained(ram.correlations, y, xs))
     index = pd.Index(fitted.nodes, tupleize_cols=False)
     return pd.Series(shares, index, name="r_squared").round(12) + 0.0
 
 
-def _loadings(fitted: FittedTraits) -> Iterator[Row]:
+def _rows(fitted: FittedTraits, graph: Graph) -> Iterator[tuple[Name, str, Name, Quantity]]:
     traits = fitted.traits
-    for a, j in np.argwhere(traits.measures.T & ~traits.observed):
-        latent = fitted.nodes[a]
-        yield latent, "=~", fitted.variables[j], fitted.estimates.path(fitted.number(latent), j)
-
-
-def _edges(fitted: FittedTraits, graph: Graph) -> Iterator[Row]:
     estimates = fitted.estimates
-    nodes = fitted.nodes
-    for child, parents in member_of(graph, nodes).items():
-        target = nodes[child]
-        y = fitted.number(target)
-        for source in (nodes[parent] for parent in parents):
-            x = fitted.number(source)
+    names = fitted.variables
+    m = len(traits.labels)
+    for a, j in np.argwhere(traits.measures.T & ~traits.observed):
+        yield names[m + a], "=~", names[j], estimates.path(m + a, j)
+
+    for child, parents in member_of(graph, fitted.nodes).items():
+        y = m + child
+        for x in np.add(m, parents):
+            source = names[x]
+            target = names[y]
             held = {*graph.parents(target)} - {source}
             held |= {*graph.neighbours(target)} & {*graph.adjacents(source)}  # as in ``edges``
+            given = sorted(map(fitted.number, held))
             if graph.mark(source, target) == "--":
-                given = sorted(map(fitted.number, held))
-                first, second = sorted([source, target], key=nodes.index)
-                yield first, "--", second, estimates.partial_correlation(x, y, given)
-            elif graph.neighbours(target):
-                yield (
-                    source,
-                    "->",
-                    target,
-                    estimates.slope(x, y, sorted(map(fitted.number, held))),
-                )
+                size = estimates.partial_correlation(x, y, given)
+                yield names[min(x, y)], "--", names[max(x, y)], size
             else:
-                yield source, "->", target, estimates.path(x, y)
+                yield source, "->", target, estimates.direct_effect(x, y, given)
 
-
-def _covariances(fitted: FittedTraits) -> Iterator[Row]:
-    names = fitted.variables
-    for x, y in np.argwhere(fitted.traits.ram.free_covariances.T):
-        yield names[x], "<->", names[y], fitted.estimates.residual_correlation(x, y)
+    for x, y in np.argwhere(traits.ram.free[S].T):
+        yield names[x], "<->", names[y], estimates.residual_correlation(x, y)

@@ -7,122 +7,108 @@ edge is an entry of A. A link between two columns, or a <-> b, is an entry of S.
 Every variable has variance 1. That fixes the diagonal of S, and makes each path standardised.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from lcd.latent.structure.dags import Dag
 
-
-class Moves(NamedTuple):
-    """How the parameters move the columns' correlations R = Λ Φ Λ' + Θ.
-
-    Λ has the loadings, Φ the nodes' correlations and Θ the columns' block of S. An entry of any
-    of them moves R by u v' + v u', for two vectors that are mostly zero (Jöreskog 1969).
-    """
-
-    u: np.ndarray  # (columns, entries)
-    v: np.ndarray  # (columns, entries)
-    chain: np.ndarray  # (entries, parameters): each entry's derivatives
+A = 0
+S = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Ram:
     """The two matrices, whose variables are the columns and then the nodes.
 
-    The *parameters* are the entries that ``free_paths`` and then ``free_covariances`` mark.
+    ``entries[A]`` has the paths, as (to, from). ``entries[S]`` has S below its diagonal, and
+    zeros elsewhere. The *parameters* are the entries that are ``free``.
     """
 
     n_columns: int
-    paths: np.ndarray  # A, as (to, from)
-    covariances: np.ndarray  # S below its diagonal, and zero elsewhere
-    free_paths: np.ndarray
-    free_covariances: np.ndarray
+    entries: np.ndarray  # (2, variables, variables)
+    free: np.ndarray  # the same shape
 
     @classmethod
-    def empty(cls, n_columns: int, n_nodes: int) -> Ram:
-        """Independent variables, in new arrays that the caller may fill."""
-        zeros = np.zeros((n_columns + n_nodes,) * 2)
-        return cls(n_columns, zeros, zeros.copy(), zeros != 0, zeros != 0)
+    def of_clusters(
+        cls, labels: np.ndarray, loadings: np.ndarray, is_free: np.ndarray
+    ) -> "Ram":
+        """Column j measures node ``labels[j]``, and the nodes are independent."""
+        m = len(labels)
+        size = m + labels.max() + 1
+        entries = np.zeros((2, size, size))
+        free = entries != 0
+        entries[A, range(m), m + labels] = loadings
+        free[A, range(m), m + labels] = is_free
+        return cls(m, entries, free)
 
-    @property
-    def values(self) -> np.ndarray:
-        return np.r_[self.paths[self.free_paths], self.covariances[self.free_covariances]]
-
-    def with_values(self, values: np.ndarray) -> Ram:
-        n_paths = self.free_paths.sum()
-        paths = self.paths.copy()
-        paths[self.free_paths] = values[:n_paths]
-        covariances = self.covariances.copy()
-        covariances[self.free_covariances] = values[n_paths:]
-        return replace(self, paths=paths, covariances=covariances)
+    def with_values(self, values: np.ndarray) -> "Ram":
+        entries = self.entries.copy()
+        entries[self.free] = values
+        return replace(self, entries=entries)
 
     def with_graph(
-        self, dag: Dag, between: np.ndarray, confounded: Sequence[tuple[int, int]] = ()
-    ) -> Ram:
-        """The same columns under other nodes, whose edges start as regressions in ``between``.
+        self, dag: Dag, between: np.ndarray, confounded: Sequence[Sequence[int]] = ()
+    ) -> "Ram":
+        """The same columns under a new graph, whose edges start as regressions in ``between``.
 
         Each pair that is ``confounded`` gets correlated residuals. There may be further nodes.
         """
         m = self.n_columns
-        new = Ram.empty(m, len(between))
-        columns = np.s_[:m, : len(self.paths)]
-        new.paths[columns] = self.paths[columns]
-        new.free_paths[columns] = self.free_paths[columns]
-        new.covariances[columns] = self.covariances[columns]
-        new.free_covariances[columns] = self.free_covariances[columns]
+        k = len(between)
+        padding = (0, 0), (0, k), (0, m + k - self.free.shape[1])
+        entries = np.pad(self.entries[:, :m], padding)
+        free = np.pad(self.free[:, :m], padding)
         for y, xs in dag.items():
-            edges = m + y, [m + x for x in xs]
-            new.paths[edges] = regression(between, y, list(xs))
-            new.free_paths[edges] = True
+            edges = A, m + y, [m + x for x in xs]
+            entries[edges] = regression(between, y, xs)
+            free[edges] = True
         for pair in confounded:
-            new.free_covariances[m + max(pair), m + min(pair)] = True
-        return new
+            free[S, m + max(pair), m + min(pair)] = True
+        return Ram(m, entries, free)
 
-    def with_column(self, j: int, nodes: Sequence[int], linked: Sequence[int]) -> Ram:
+    def with_column(self, j: int, nodes: Sequence[int], linked: Sequence[int]) -> "Ram":
         """With column j under these nodes, and linked to these earlier columns."""
-        free_paths = self.free_paths.copy()
-        free_paths[j] = False
-        free_paths[j, [self.n_columns + a for a in nodes]] = True
-        paths = self.paths.copy()
-        paths[j] *= free_paths[j]
-        free_covariances = self.free_covariances.copy()
-        free_covariances[j] = False
-        free_covariances[j, list(linked)] = True
-        covariances = self.covariances * free_covariances
-        return Ram(self.n_columns, paths, covariances, free_paths, free_covariances)
+        free = self.free.copy()
+        free[:, j] = False
+        free[A, j, [self.n_columns + a for a in nodes]] = True
+        free[S, j, linked] = True
+        entries = self.entries.copy()
+        entries[:, j] *= free[:, j]
+        return Ram(self.n_columns, entries, free)
 
-    def turned(self, signs: np.ndarray) -> Ram:
-        """The same model, with each node multiplied by its sign."""
-        signs = np.r_[np.ones(self.n_columns), signs]
-        both = np.outer(signs, signs)
-        return replace(self, paths=self.paths * both, covariances=self.covariances * both)
+    @property
+    def values(self) -> np.ndarray:
+        return self.entries[self.free]
 
     @cached_property
-    def places(self) -> np.ndarray:
-        """Each parameter's row and column in its matrix, as (2, parameters)."""
-        return np.hstack([self.free_paths.nonzero(), self.free_covariances.nonzero()])
+    def places(self) -> tuple[np.ndarray, ...]:
+        """Each parameter's matrix, row and column."""
+        return self.free.nonzero()
+
+    @property
+    def has_parents(self) -> np.ndarray:
+        """Whether a free path leads to each variable."""
+        return self.free[A].any(axis=1)
 
     @cached_property
     def effects(self) -> np.ndarray:
         """B = (I - A)⁻¹, the sum over all directed paths."""
-        return np.linalg.inv(np.eye(len(self.paths)) - self.paths)
+        paths = self.entries[A]
+        return np.linalg.inv(np.eye(len(paths)) - paths)
 
     @cached_property
     def residuals(self) -> np.ndarray:
         """The diagonal s of S, which solves diag(B S B') = 1."""
-        shared = 2 * (self.effects @ self.covariances * self.effects).sum(axis=1)
-        return self._to_residuals @ (1 - shared)
+        shared = 2 * np.vecdot(self.effects @ self.entries[S], self.effects)
+        return np.linalg.solve(self.effects**2, 1 - shared)
 
     @cached_property
     def noise(self) -> np.ndarray:
         """S, whole."""
-        return self.covariances + self.covariances.T + np.diag(self.residuals)
+        return self.entries[S] + self.entries[S].T + np.diag(self.residuals)
 
     @cached_property
     def correlations(self) -> np.ndarray:
@@ -132,7 +118,7 @@ class Ram:
     @property
     def loadings(self) -> np.ndarray:
         """Λ, as (columns, nodes)."""
-        return self.paths[: self.n_columns, self.n_columns :]
+        return self.entries[A, : self.n_columns, self.n_columns :]
 
     @property
     def implied(self) -> np.ndarray:
@@ -144,48 +130,51 @@ class Ram:
         """Φ, the nodes' block of Σ."""
         return self.correlations[self.n_columns :, self.n_columns :]
 
+    # Derivatives in the parameters.
+
+    @cached_property
+    def _vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """With s held, each parameter moves Σ by u v' + v u': (variables, parameters)."""
+        matrix, to, source = self.places
+        v = np.where(matrix == A, self.correlations[:, source], self.effects[:, source])
+        return self.effects[:, to], v
+
     @cached_property
     def residual_derivatives(self) -> np.ndarray:
         """How s must move to keep the variances at 1, as (variables, parameters)."""
         u, v = self._vectors
-        return -self._to_residuals @ (2 * u * v)
+        return np.linalg.solve(self.effects**2, -2 * u * v)
 
-    def derivatives(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def derivatives(self, first: Sequence[int], second: Sequence[int]) -> np.ndarray:
         """Those of the correlations Σ[first, second], as (pairs, parameters)."""
         u, v = self._vectors
         direct = u[first] * v[second] + u[second] * v[first]
         return direct + self.effects[first] * self.effects[second] @ self.residual_derivatives
 
     @cached_property
-    def moves(self) -> Moves:
-        """For the free loadings and links, all of Φ, and last the diagonal of Θ."""
+    def node_derivatives(self) -> np.ndarray:
+        """Those of Φ, in the order of ``np.triu_indices``."""
+        return self.derivatives(*np.add(self.n_columns, np.triu_indices_from(self.between, 1)))
+
+    @cached_property
+    def moves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Those of R = Λ Φ Λ' + Θ, in a form that stays small when there are many columns.
+
+        Θ is the columns' block of S. A *move* changes one free loading or link, one entry of Φ,
+        or (last) one variance in Θ. It changes R by u v' + v u', for two vectors that are
+        mostly zero (Jöreskog 1969). Returns u and v as (columns, moves), and the *chain*: how
+        far each parameter makes each move, as (moves, parameters).
+        """
         m = self.n_columns
-        own = self.places[0] < m  # the loadings and the links
+        own = self.places[1] < m  # the loadings and the links
         u, v = self._vectors
-        first, second = np.triu_indices(len(self.between), 1)
-        chain = [
-            np.eye(len(own))[own],
-            self.derivatives(m + first, m + second),
-            self.residual_derivatives[:m],
-        ]
-        return Moves(
+        first, second = np.triu_indices_from(self.between, 1)
+        chain = np.eye(len(own))[own], self.node_derivatives, self.residual_derivatives[:m]
+        return (
             np.hstack([u[:m, own], self.loadings[:, first], np.eye(m)]),
             np.hstack([v[:m, own], self.loadings[:, second], np.eye(m) / 2]),
             np.vstack(chain),
         )
-
-    @cached_property
-    def _to_residuals(self) -> np.ndarray:
-        """The inverse of B squared entry by entry, which takes s to the variances."""
-        return np.linalg.inv(self.effects**2)
-
-    @cached_property
-    def _vectors(self) -> tuple[np.ndarray, np.ndarray]:
-        """With s held, each parameter moves Σ by u v' + v u': (variables, parameters)."""
-        to, source = self.places
-        is_path = np.arange(len(to)) < self.free_paths.sum()
-        v = np.where(is_path, self.correlations[:, source], self.effects[:, source])
-        return self.effects[:, to], v
 
 
 def unidentified(ram: Ram) -> np.ndarray:
@@ -201,6 +190,27 @@ def unidentified(ram: Ram) -> np.ndarray:
     return (vectors[:, values < 1e-12] ** 2).sum(axis=1) > 1e-6
 
 
-def regression(between: np.ndarray, y: int, xs: list[int]) -> np.ndarray:
-    """The weights of node y on the nodes xs, from their correlations."""
-    return np.linalg.solve(between[np.ix_(xs, xs)], between[xs, y])
+def complete_dag(nodes: Sequence[int]) -> Dag:
+    """It makes no claim, so under it the nodes correlate freely."""
+    return {y: tuple(nodes[:i]) for i, y in enumerate(nodes)}
+
+
+def regression(correlations: np.ndarray, y: int, xs: Sequence[int]) -> np.ndarray:
+    """The weights of variable y on the variables xs."""
+    return np.linalg.solve(correlations[np.ix_(xs, xs)], correlations[xs, y])
+
+
+def explained(correlations: np.ndarray, y: int, xs: Sequence[int]) -> float:
+    """R², the share of y's variance that the same regression explains."""
+    return regression(correlations, y, xs) @ correlations[xs, y]
+
+
+def partial_correlation(correlations: np.ndarray) -> tuple[float, np.ndarray]:
+    """That of the first two variables given the rest, and its derivative in each entry.
+
+    With K for the inverse, r = -K₀₁ / √(K₀₀ K₁₁), and dK = -K dΣ K gives the derivatives.
+    """
+    precision = np.linalg.inv(correlations)
+    a, b = precision[:2] / np.sqrt(precision.diagonal()[:2, None])
+    r = -a[1] / b[1]
+    return r, a[:, None] * (b + r * a) + b[:, None] * (a + r * b)
