@@ -28,3 +28,8 @@ def listing(names: Iterable[Name], most: int = 8) -> str:
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def commas(names: Iterable[object]) -> str:
+    """All the names, as they print, for a summary."""
+    return ", ".join(map(str, names))

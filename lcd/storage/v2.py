@@ -189,7 +189,7 @@ def _model(cls: type[LatentModel]) -> Entry:
             **entry.write(model),
             **_write_latent_result(model),
             "saturated": model.saturated,
-            "diagnostics": model.diagnostics.of(model.columns),
+            "diagnostics": model.diagnostics.of(model.used_columns),
         }
 
     def read(parts: Parts) -> object:

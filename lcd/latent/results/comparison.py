@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -12,8 +13,10 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from lcd.data import Table
-from lcd.graphs import Graph, consistent_extension, d_separated
-from lcd.graphs.equivalence import topological_order
+from lcd.graphs import Graph, d_separated
+from lcd.graphs.equivalence import extension
+from lcd.graphs.graph import flipped
+from lcd.names import Name, commas
 from lcd.result import Result
 
 if TYPE_CHECKING:
@@ -77,70 +80,68 @@ def compare(first: LatentModel, second: LatentModel) -> Comparison:
     rows = []
     for model in models.values():
         fit = model.fit
-        rows.append((len(model.graph.skeleton), fit.log_likelihood, fit.n_parameters, fit.bic))
+        rows.append((len(model.graph.edges), fit.log_likelihood, fit.n_parameters, fit.bic))
     table = pd.DataFrame(rows, list(models), ["edges", "log_likelihood", "n_parameters", "bic"])
     claims = {key: model.independences for key, model in models.items()}
     refused = pd.concat(claims, names=["model"]).reset_index("model").query("refused")
-    nested = _nested(first, second)
+
+    nested = {}  # by the key of a model that contains the other: that model, and the other
+    twin = _under_our_names(first, second)
+    for key, dense, sparse in (("first", first, twin), ("second", twin, first)):
+        if dense and sparse and _contains(dense, sparse):
+            nested[key] = dense, sparse
     ratio = df = p_value = None
-    if nested[0] != nested[1]:
-        dense, sparse = (first, second) if nested[0] else (second, first)
-        high, more = dense.fitted.nested_score(sparse.fitted)
-        low, fewer = sparse.fitted.nested_score(dense.fitted)
-        ratio = max(2 * (high - low), 0.0)
-        df = more - fewer
-        if first.kept.design is not None:  # the likelihood takes no account of the units
-            ratio, df = _test_of_extra_edges(dense, sparse)
-            gain = ratio - df * math.log(first.kept.total)
-            table.loc["first" if nested[0] else "second", "bic"] = sparse.fit.bic - gain
+    if len(nested) == 1:
+        key, (dense, sparse) = nested.popitem()
+        ratio, df = _likelihood_ratio(dense, sparse)
         p_value = float(chdtrc(df, ratio))
-    preferred = None if all(nested) else str(table.bic.idxmin())
-    return Comparison(
-        table,
-        preferred,
-        ratio,
-        df,
-        p_value,
-        refused.reset_index(drop=True),
-        first.n_rows,
-        (first.graph, second.graph),
-    )
+        if first.kept.design is not None:
+            table.loc[key, "bic"] = sparse.fit.bic - ratio + df * math.log(first.kept.total)
+    preferred = None if len(nested) == 2 else str(table.bic.idxmin())
+    refused = refused.reset_index(drop=True)
+    graphs = first.graph, second.graph
+    return Comparison(table, preferred, ratio, df, p_value, refused, first.n_rows, graphs)
 
 
-def _test_of_extra_edges(dense: LatentModel, sparse: LatentModel) -> tuple[float, int]:
-    """The sum of the sparse model's tests of the edges that only the dense one has."""
-    by_columns = {columns: latent for latent, columns in sparse.clusters.items() if columns}
-    names = {latent: by_columns[own] for latent, own in dense.clusters.items() if own}
-    graph = dense.graph.renamed(names)
-    claims = sparse.independences
-    extra = claims[list(map(graph.adjacent, claims["first"], claims["second"]))]
-    return float(extra.chi_square.sum()), int(extra.df.sum())
-
-
-def _nested(first: LatentModel, second: LatentModel) -> list[bool]:
-    """Whether each model contains the other. Neither does, unless only their graphs differ."""
+def _under_our_names(first: LatentModel, second: LatentModel) -> LatentModel | None:
+    """The second model with the first's names, if the two differ only in their graphs."""
     ours = {columns: v for v, columns in first.clusters.items()}
     names = {v: ours.get(columns) if columns else v for v, columns in second.clusters.items()}
     states = {names[v]: r for v, r in second.n_states.items()}
-    if (states, second.links, second.observed) != (first.n_states, first.links, first.observed):
-        return [False, False]
-    graphs = first.graph, second.graph.renamed(names)
-    if first.confounded or second.confounded:  # then only the same edges and more will do
-        first_edges = {*graphs[0].directed_edges, *map(frozenset, first.confounded)}
-        shared = [frozenset(names.get(v, v) for v in pair) for pair in second.confounded]
-        second_edges = {*graphs[1].directed_edges, *shared}
-        if graphs[0].undirected_edges or graphs[1].undirected_edges:
-            return [False, False]
-        return [first_edges >= second_edges, second_edges >= first_edges]
-    return [contains(*graphs), contains(*graphs[::-1])]
+    if (states, second.links, second.observed) == (first.n_states, first.links, first.observed):
+        return second.rename(names)
+    return None
+
+
+def _contains(dense: LatentModel, sparse: LatentModel) -> bool:
+    """Whether ``sparse`` claims every independence that ``dense`` claims."""
+    if dense.confounded or sparse.confounded:  # then only the same edges and more will do
+        shared = {*dense.confounded, *flipped(dense.confounded)}
+        is_directed = not dense.graph.undirected_edges + sparse.graph.undirected_edges
+        has_all = shared >= {*sparse.confounded} and dense.graph.arcs >= sparse.graph.arcs
+        return is_directed and has_all
+    dag = extension(dense.graph)
+    pairs = combinations(dag, 2)
+    return all(a in dag[b] or d_separated(sparse.graph, a, b, dag[b]) for a, b in pairs)
+
+
+def _likelihood_ratio(dense: LatentModel, sparse: LatentModel) -> tuple[float, int]:
+    """The statistic of the edges that only ``dense`` has, and its degrees of freedom."""
+    if dense.kept.design is not None:  # the likelihood takes no account of the units
+        claims = sparse.independences
+        extra = claims[list(map(dense.graph.adjacent, claims["first"], claims["second"]))]
+        return float(extra.chi_square.sum()), int(extra.df.sum())
+    high, more = dense.fitted.nested_score(sparse.fitted)
+    low, fewer = sparse.fitted.nested_score(dense.fitted)
+    return max(2 * (high - low), 0.0), more - fewer
 
 
 def _check_comparable(first: LatentModel, second: LatentModel) -> None:
     if first.kind != getattr(second, "kind", None):
         difference = "kind"
-    elif set(first.columns) != set(second.columns):
+    elif set(first.used_columns) != set(second.used_columns):
         difference = "columns"
-    elif not _same_rows(first.kept.select(first.columns), second.kept.select(first.columns)):
+    elif not _same_rows(first.kept, second.kept, first.used_columns):
         difference = "rows and weights"
     else:
         return
@@ -150,38 +151,23 @@ def _check_comparable(first: LatentModel, second: LatentModel) -> None:
     )
 
 
-def _same_rows(first: Table, second: Table) -> bool:
-    first = first.rows(first.codes.max(axis=1) >= 0)
-    second = second.rows(second.codes.max(axis=1) >= 0)
-    return np.array_equal(first.codes, second.codes) and np.allclose(
-        first.counts, second.counts
-    )
+def _same_rows(first: Table, second: Table, columns: Sequence[Name]) -> bool:
+    first, second = _answered(first.select(columns)), _answered(second.select(columns))
+    is_alike = np.array_equal(first.codes, second.codes)
+    return is_alike and np.allclose(first.counts, second.counts)
+
+
+def _answered(table: Table) -> Table:
+    return table.rows(table.codes.max(axis=1) >= 0)
 
 
 def refusals(claims: pd.DataFrame, graph: str = "the graph") -> list[str]:
     """A sentence for each independence that the data refuse."""
     lines = []
     for claim in claims[claims.refused].itertuples():
-        given = f" given {', '.join(map(str, claim.given))}" if claim.given else ""
+        given = f" given {commas(claim.given)}" if claim.given else ""
         lines.append(
             f"The data refuse {graph}'s claim that {claim.first} and {claim.second} are "
             f"independent{given} (chi-square {claim.chi_square:,.1f} on {claim.df} df)."
         )
     return lines
-
-
-def contains(dense: Graph, sparse: Graph) -> bool:
-    """Whether ``sparse`` claims every independence that ``dense`` claims.
-
-    Examples
-    --------
-    >>> contains(Graph.parse("A -> B -> C"), Graph.parse("A <- B, C"))
-    True
-    >>> contains(Graph.parse("A -> B -> C"), Graph.parse("A -> B <- C"))
-    False
-    """
-    dag = consistent_extension(dense)
-    return all(
-        dag.adjacent(a, b) or d_separated(sparse, a, b, dag.parents(b))
-        for a, b in combinations(topological_order(dag), 2)
-    )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,12 @@ import pandas as pd
 from lcd.latent.kind import Intervention
 from lcd.latent.orders import HighEnds, direction_lines
 from lcd.latent.results.robustness import Robustness, e_value, robustness_value
-from lcd.names import Name, listing, ordered
+from lcd.latent.results.summary import estimates
+from lcd.names import Name, commas, listing, ordered
 from lcd.network.covariance import delta_method
 from lcd.result import Estimate, Result
 
 _SAME = 1e-7  # two probabilities this close differ by rounding alone
-_MOST_ARROWS = 2  # that a reader is asked to settle
 
 
 class Candidate(NamedTuple):
@@ -28,13 +29,6 @@ class Candidate(NamedTuple):
     parents: tuple[Name, ...]
     children: tuple[Name, ...]
     intervention: Intervention
-
-    def sums(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """``weights`` (sums, the cause's values) times the table, and its standard errors."""
-        chances = self.intervention.chances
-        slopes = np.kron(weights, np.eye(chances.shape[1]))
-        variances = delta_method(slopes, self.intervention.covariance).diagonal()
-        return weights @ chances, np.sqrt(np.abs(variances)).reshape(len(weights), -1)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,18 +77,17 @@ class Effect(Result):
     @property
     def lower(self) -> pd.DataFrame:
         """The lower ends of the 95% intervals, over all the ``possible`` effects."""
-        return self._frame(self._interval(np.eye(len(self.association)))[0])
+        return self._frame(self._span(*self._sums(self._each_value))[0])
 
     @property
     def upper(self) -> pd.DataFrame:
         """The upper ends of the same."""
-        return self._frame(self._interval(np.eye(len(self.association)))[1])
+        return self._frame(self._span(*self._sums(self._each_value))[1])
 
     @property
     def identified(self) -> bool:
         """Whether all the open graphs give the same effect, to within its error."""
-        best, *others = self.candidates
-        return all(self._agree(best, other) for other in others)
+        return all(self._like_the_best)
 
     @property
     def adjustment(self) -> tuple[Name, ...] | None:
@@ -107,15 +100,11 @@ class Effect(Result):
     @property
     def possible(self) -> list[Effect]:
         """Each distinct effect that the open graphs give, as an :class:`Effect` of its own."""
-        groups: list[list[Candidate]] = []
-        for candidate in self.candidates:
-            for group in groups:
-                if self._agree(group[0], candidate):
-                    group.append(candidate)
-                    break
-            else:
-                groups.append([candidate])
-        return [self] if len(groups) == 1 else [self._among(group) for group in groups]
+        if self.identified:
+            return [self]
+        alike = self._among(compress(self.candidates, self._like_the_best))
+        others = self._among(compress(self.candidates, ~self._like_the_best))
+        return [alike, *others.possible]
 
     @property
     def cases(self) -> dict[str, Effect]:
@@ -127,10 +116,8 @@ class Effect(Result):
             return {}
         parents = [set(candidate.parents) for candidate in self.candidates]
         doubtful = ordered(set.union(*parents) - set.intersection(*parents))
-        sizes = range(1, _MOST_ARROWS + 1)
-        splits = [
-            self._split(nodes) for size in sizes for nodes in combinations(doubtful, size)
-        ]
+        # A reader is asked to settle one arrow, or two.
+        splits = map(self._split, [*combinations(doubtful, 1), *combinations(doubtful, 2)])
         return min(splits, key=_unsettled, default={})
 
     @property
@@ -141,10 +128,10 @@ class Effect(Result):
         """
         found = []
         for _, _, intervention in self.candidates:
-            if intervention.partial_correlation is None:
+            r = intervention.partial_correlation
+            if r is None:
                 found.append(e_value(intervention.chances, self.cause, self.outcome))
             else:
-                r = intervention.partial_correlation
                 found.append(robustness_value(r, self.cause, self.outcome))
         return min(found, key=float)
 
@@ -160,15 +147,9 @@ class Effect(Result):
         if found[0] is None:
             return None
         values, errors = np.array(found).swapaxes(0, 1)  # each (candidates, 3)
-        margins = self.reach * errors
-        allowed = 0 if self.graph_given else np.maximum(margins, margins[0])
-        agreed = (np.abs(values - values[0]) <= allowed + _SAME).all(axis=0)
-        columns = {
-            "estimate": np.where(agreed, values[0], np.nan),
-            "lower": (values - margins).min(axis=0),
-            "upper": (values + margins).max(axis=0),
-        }
-        return pd.DataFrame(columns, ["direct", "indirect", "total"]).round(6) + 0.0
+        agreed = self._agree(values, errors).all(axis=0)
+        ends = [np.where(agreed, values[0], np.nan), *self._span(values, errors)]
+        return _with_intervals(ends, ["direct", "indirect", "total"], 6)
 
     @property
     def used_columns(self) -> tuple[Name, ...]:
@@ -184,12 +165,10 @@ class Effect(Result):
             raise ValueError(
                 f"{self.cause!r} has no value {listing(unknown)}. It has {listing(values, 20)}."
             )
-        signs = np.zeros((1, len(values)))
-        signs[0, values.index(value)] += 1
-        signs[0, values.index(baseline)] -= 1
-        ends = np.vstack([signs @ self.estimates.to_numpy(), *self._interval(signs)])
-        frame = pd.DataFrame(ends.T, self.association.columns, ["estimate", "lower", "upper"])
-        return frame.clip(-1, 1).round(9) + 0.0
+        signs = self._each_value[[values.index(value)]]
+        signs -= self._each_value[values.index(baseline)]
+        ends = [signs @ self.estimates.to_numpy(), *self._span(*self._sums(signs))]
+        return _with_intervals(ends, self.association.columns, 9).clip(-1, 1)
 
     @property
     def reading(self) -> str:
@@ -198,7 +177,7 @@ class Effect(Result):
             return f"no effect, as no directed path leads from {self.cause} to {self.outcome}"
         if self.by_paths:
             return "summed over the graph's directed paths, which leaves out the shared causes"
-        return f"adjusted for {', '.join(map(str, self.adjustment or ['nothing']))}"
+        return f"adjusted for {commas(self.adjustment or ['nothing'])}"
 
     @property
     def headline(self) -> str:
@@ -219,49 +198,46 @@ class Effect(Result):
 
     @property
     def doubts(self) -> list[str]:
-        edges = ", ".join(f"{a} and {b}" for a, b in self.unsure)
+        edges = commas(f"{a} and {b}" for a, b in self.unsure)
         if self.graph_given and edges:
             return [f"The effect of {self.cause} takes as drawn the unsure edges of {edges}."]
         return []
 
     @property
     def cells(self) -> pd.DataFrame:
-        """The estimates with their intervals, as text."""
-        span = self.lower.map("{:.2f}".format) + " to " + self.upper.map("{:.2f}".format)
-        if not self.identified:
-            return span
-        return self.estimates.map("{:.2f}".format) + " (" + span + ")"
+        """Each of the ``estimates`` with its interval, as an ``Estimate``."""
+        return np.frompyfunc(Estimate, 3, 1)(self.estimates, self.lower, self.upper)
 
     @property
-    def slope_lines(self) -> list[str]:
-        """The ``slopes`` with their intervals, as text."""
-        if self.slopes is None:
-            return []
-        lines = [f"standard deviations of {self.outcome} for one of {self.cause}:"]
-        for part, estimate, lower, upper in self.slopes.itertuples():
-            span = f"{lower:.2f} to {upper:.2f}"
-            lines.append(
-                f"{part:8} {span if np.isnan(estimate) else f'{estimate:.2f} ({span})'}"
-            )
-        return lines
+    def _each_value(self) -> np.ndarray:
+        return np.eye(len(self.association))
 
-    def _interval(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The union of the candidates' intervals, for these sums over the cause's values."""
-        lower, upper = [], []
-        for candidate in self.candidates:
-            values, errors = candidate.sums(weights)
-            lower.append(values - self.reach * errors)
-            upper.append(values + self.reach * errors)
-        return np.min(lower, axis=0), np.max(upper, axis=0)
+    @cached_property
+    def _like_the_best(self) -> np.ndarray:
+        """Whether each candidate shifts the outcome from its mean as the first one does."""
+        centring = self._each_value - 1 / len(self.association)
+        return self._agree(*self._sums(centring)).all(axis=(1, 2))
 
-    def _agree(self, first: Candidate, second: Candidate) -> bool:
-        """Whether two effects are within the error of either; equal, in a given graph."""
-        n_values = len(self.association)
-        centring = np.eye(n_values) - 1 / n_values
-        ours, our_errors = first.sums(centring)
-        theirs, their_errors = second.sums(centring)
-        margin = 0 if self.graph_given else self.reach * np.maximum(our_errors, their_errors)
-        return bool((np.abs(ours - theirs) <= margin + _SAME).all())
+    def _sums(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """``weights`` (sums, the cause's values) times each candidate's table, and the errors.
+
+        Both are (candidates, sums, the outcome's values).
+        """
+        slopes = np.kron(weights, np.eye(self.association.shape[1]))
+        found = [candidate.intervention for candidate in self.candidates]
+        values = np.array([weights @ one.chances for one in found])
+        variances = [delta_method(slopes, one.covariance).diagonal() for one in found]
+        return values, np.sqrt(np.abs(variances)).reshape(values.shape)
+
+    def _span(self, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The union of the candidates' intervals."""
+        margins = self.reach * errors
+        return (values - margins).min(axis=0), (values + margins).max(axis=0)
+
+    def _agree(self, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """Where a candidate is within either's error of the first; equal, in a given graph."""
+        margins = 0 if self.graph_given else self.reach * np.maximum(errors, errors[0])
+        return np.abs(values - values[0]) <= margins + _SAME
 
     def _split(self, nodes: Sequence[Name]) -> dict[str, Effect]:
         """The effect for each way that these nodes may stand to the cause."""
@@ -280,7 +256,7 @@ class Effect(Result):
             return f"{self.cause} -> {node}"
         return f"not {node} -> {self.cause}"
 
-    def _among(self, candidates: Sequence[Candidate]) -> Effect:
+    def _among(self, candidates: Iterable[Candidate]) -> Effect:
         return replace(self, candidates=tuple(candidates)).with_record(self.record)
 
     def _frame(self, chances: np.ndarray) -> pd.DataFrame:
@@ -292,19 +268,29 @@ class Effect(Result):
         lines = [f"P({self.outcome} | do({self.cause})), with 95% intervals"]
         lines += direction_lines(self.high_ends)
         if self.identified:
-            lines += [self.reading, self.cells.to_string()]
-            lines += [*self.slope_lines, self.robustness.sentence]
+            lines += [self.reading, self.cells.map(str).to_string()]
+            if self.slopes is not None:
+                lines.append(f"standard deviations of {self.outcome} for one of {self.cause}:")
+                lines += map("{:8} {}".format, self.slopes.index, estimates(self.slopes))
+            lines.append(self.robustness.sentence)
         else:
             lines.append(f"NOT IDENTIFIED: it turns on which way edges at {self.cause} point.")
             for case, effect in self.cases.items():
                 reading = effect.reading if effect.identified else "still open"
-                lines += [f"if {case}: {reading}", effect.cells.to_string()]
+                lines += [f"if {case}: {reading}", effect.cells.map(str).to_string()]
             lines.append("If you know which, say so with tiers= or required=.")
-        if not self.graph_given:
+        if self.graph_given:
+            lines += [*self.doubts, "The intervals take the graph as given."]
+        else:
             lines.append("The intervals span the graphs that the data leave open.")
-            return "\n".join(lines)
-        lines += [*self.doubts, "The intervals take the graph as given."]
         return "\n".join(lines)
+
+
+def _with_intervals(
+    ends: list[np.ndarray], index: pd.Index | list[str], digits: int
+) -> pd.DataFrame:
+    frame = pd.DataFrame(np.vstack(ends).T, index, ["estimate", "lower", "upper"])
+    return frame.round(digits) + 0.0  # so that no zero is negative
 
 
 def _unsettled(cases: dict[str, Effect]) -> int:

@@ -13,7 +13,7 @@ from lcd.latent.constants import POOR_CFI, POOR_EXPLAINED, POOR_RMSEA, POOR_SRMR
 from lcd.latent.kind import Fitted
 from lcd.latent.pairs import Pairs
 from lcd.latent.two_way import two_way_misfit
-from lcd.names import Name
+from lcd.names import Name, commas
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +71,7 @@ class FitMeasures:
         return f"RMSEA {self.rmsea:.3f}, SRMR {self.srmr:.3f}, CFI {self.cfi:.3f}"
 
     def __repr__(self) -> str:
-        certainty = ", ".join(f"{v} {share:.2f}" for v, share in self.certainty.items())
+        certainty = commas(f"{v} {share:.2f}" for v, share in self.certainty.items())
         likelihood = "log-likelihood" if self.rmsea is None else "Gaussian log-likelihood"
         unfinished = "" if self.converged else " (EM did not converge)"
         verdict = ": a poor fit" if self.poor else ""

@@ -4,12 +4,12 @@ A cause's parents block every back-door path (Pearl 1995). Where the graphs leav
 open, each set that they allow gives a possible effect (Maathuis, Kalisch and Bühlmann 2009).
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import combinations
+from collections.abc import Iterable
+from contextlib import suppress
 
 from lcd.graphs import Graph
 from lcd.graphs.equivalence import consistent_extension, equivalence_class
-from lcd.names import Name
+from lcd.names import Name, ordered
 
 
 def dags_by_parents(graphs: Iterable[Graph], node: Name) -> dict[tuple[Name, ...], Graph]:
@@ -22,37 +22,21 @@ def dags_by_parents(graphs: Iterable[Graph], node: Name) -> dict[tuple[Name, ...
     """
     found: dict[tuple[Name, ...], Graph] = {}
     for graph in graphs:
-        for chosen in _joined_neighbours(graph, node):
-            parents = tuple(
-                v for v in graph.nodes if v in chosen or graph.mark(v, node) == "->"
-            )
-            if parents not in found and (dag := _dag_with(graph, node, parents)):
-                found[parents] = dag
+        for chosen in _cliques(graph, graph.neighbours(node)):
+            parents = ordered(graph.pa[node].union(chosen))
+            if parents in found:
+                continue
+            against = {(node, v) if v in chosen else (v, node) for v in graph.ne[node]}
+            with suppress(ValueError):  # no DAG has those arrows
+                dag = consistent_extension(Graph(graph.nodes, arcs=graph.arcs - against))
+                if equivalence_class(dag) == equivalence_class(graph):
+                    found[parents] = dag
     return found
 
 
-def _joined_neighbours(graph: Graph, node: Name) -> Iterator[tuple[Name, ...]]:
-    """The sets of neighbours that could all point in and make no collider, the least first."""
-    neighbours = graph.neighbours(node)
-    for size in range(len(neighbours) + 1):
-        sets = [
-            chosen
-            for chosen in combinations(neighbours, size)
-            if all(graph.adjacent(a, b) for a, b in combinations(chosen, 2))
-        ]
-        if not sets:
-            return
-        yield from sets
-
-
-def _dag_with(graph: Graph, node: Name, parents: tuple[Name, ...]) -> Graph | None:
-    """A DAG of the graph's class in which the node has just these parents, if there is one."""
-    inwards = [(v, node) for v in graph.neighbours(node) if v in parents]
-    outwards = [(node, v) for v in graph.neighbours(node) if v not in parents]
-    elsewhere = [edge for edge in graph.undirected_edges if node not in edge]
-    oriented = Graph(graph.nodes, [*graph.directed_edges, *inwards, *outwards], elsewhere)
-    try:
-        dag = consistent_extension(oriented)
-    except ValueError:
-        return None
-    return dag if equivalence_class(dag) == equivalence_class(graph) else None
+def _cliques(graph: Graph, nodes: Iterable[Name]) -> list[tuple[Name, ...]]:
+    """The sets of these nodes that could all be parents and make no collider, least first."""
+    cliques: list[tuple[Name, ...]] = [()]
+    for node in nodes:
+        cliques += [(*clique, node) for clique in cliques if graph.adj[node].issuperset(clique)]
+    return sorted(cliques, key=len)

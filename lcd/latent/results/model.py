@@ -35,15 +35,17 @@ from lcd.latent.results.summary import (
     NOTES,
     REMEDIES,
     Note,
+    by_pair,
     edge_doubts,
     edge_line,
+    estimates,
     inflation_doubts,
     pair_lines,
     pairs_in,
     source_lines,
 )
 from lcd.latent.results.words import WORDS, Words
-from lcd.names import Name, listing
+from lcd.names import Name, commas, listing
 from lcd.network.covariance import z_value
 from lcd.result import Estimate
 
@@ -138,11 +140,6 @@ class LatentModel(LatentResult):
         return list(dict.fromkeys(chain(*self.clusters.values())))
 
     @property
-    def columns(self) -> list[Name]:
-        """The columns of the model: its indicators, and then its observed nodes."""
-        return [*self.indicators, *self.observed]
-
-    @property
     def confounded(self) -> dict[Edge, Estimate]:
         """For traits, each two nodes joined by ``<->``, and their residuals' correlation."""
         return {}
@@ -166,7 +163,7 @@ class LatentModel(LatentResult):
     @property
     def orders(self) -> dict[Name, Labels]:
         """Each column's labels from low to high, as they were stated or else learned."""
-        return {x: self.fitted.order(x) for x in self.kept.names if x in self.columns}
+        return {x: self.fitted.order(x) for x in self.kept.names if x in self.used_columns}
 
     @property
     def high_ends(self) -> HighEnds:
@@ -222,11 +219,10 @@ class LatentModel(LatentResult):
             return self.fitted
         # A latent that measures a hidden parent can have no other edge.
         hidden = [(latent,) for latent, columns in self.clusters.items() if not columns]
-        free = [node for node in self.graph.nodes if self.graph.adjacents(node) not in hidden]
+        free = {node for node in self.graph.nodes if self.graph.adjacents(node) not in hidden}
         absent = self.edges[~self.edges.in_graph]
         absent = absent.sort_values("strength", ascending=False, kind="stable")
-        pairs = zip(absent.source, absent.target, strict=True)
-        return self.fitted.saturated([(a, b) for a, b in pairs if a in free and b in free])
+        return self.fitted.saturated(list(filter(free.issuperset, pairs_in(absent))))
 
     def effect(self, cause: Name, outcome: Name) -> Effect:
         """What setting ``cause`` would do to ``outcome``, over the graphs left open.
@@ -260,8 +256,7 @@ class LatentModel(LatentResult):
             if column in own
         ]
         graphs = [
-            Graph(graph.nodes, [*graph.directed_edges, *measuring], graph.undirected_edges)
-            for graph in self.open_graphs or [self.graph]
+            Graph(g.nodes, measuring, arcs=g.arcs) for g in self.open_graphs or [self.graph]
         ]
         ends = [latent for latent, column in measuring if column == outcome] or [outcome]
         ruled_out = all((cause, end) in self.ruled_out for end in ends)
@@ -276,6 +271,8 @@ class LatentModel(LatentResult):
             adjustment = None if ruled_out or outcome in parents else parents
             found = fitted.intervention(Query(cause, outcome, dag, adjustment, summary))
             candidates.append(Candidate(parents, dag.children(cause), found))
+        doubts = self.edge_doubts
+        unsure = dict.fromkeys(doubts.unsure_edges + doubts.unsure_arrows)
         return Effect(
             cause,
             outcome,
@@ -284,7 +281,7 @@ class LatentModel(LatentResult):
             reach=self.reach,
             graph_given=not self.open_graphs,
             n_rows=self.n_rows,
-            unsure=self._unsure_edges(cause),
+            unsure=tuple(edge for edge in unsure if cause in edge),
             high_ends={v: own for v, own in self.high_ends.items() if v in (cause, outcome)},
             by_paths=bool(self.confounded),
         ).with_record(self.record)
@@ -300,16 +297,12 @@ class LatentModel(LatentResult):
                 )
         if cause == outcome:
             raise ValueError(f"{cause!r} is both the cause and the outcome. Name two nodes.")
-        if linked := [x for link in self.links if cause in link for x in link if x != cause]:
+        linked = Graph([cause], undirected_edges=self.links).neighbours(cause)
+        if linked:
             raise ValueError(
                 f"{cause!r} is linked to {listing(linked)}, and a link does not say which "
                 "way it acts. So its effect is unknown. Ask about its latent instead."
             )
-
-    def _unsure_edges(self, node: Name) -> tuple[Edge, ...]:
-        doubts = self.edge_doubts
-        unsure = dict.fromkeys(doubts.unsure_edges + doubts.unsure_arrows)
-        return tuple(edge for edge in unsure if node in edge)
 
     # New rows.
 
@@ -324,7 +317,7 @@ class LatentModel(LatentResult):
         states = [(v, state) for v, r in self.n_states.items() for state in range(r)]
         values = np.zeros((len(codes), len(states)))
         if values.size:
-            posteriors = self.fitted.posteriors(self.columns, codes)
+            posteriors = self.fitted.posteriors(self.used_columns, codes)
             values = np.vstack([posteriors[latent] for latent in self.clusters]).T
         headings = pd.MultiIndex.from_tuples(states, names=["latent", "state"])
         return self._by_row(values, data, headings)
@@ -349,7 +342,7 @@ class LatentModel(LatentResult):
         return self._coded(data, missing).max(axis=1, initial=-1) < 0
 
     def _coded(self, data: Data, missing: Missing | None) -> np.ndarray:
-        """The rows as (rows, ``columns``), with gaps for an observed column that they lack."""
+        """The rows as (rows, ``used_columns``), with gaps for an absent observed column."""
         present = [*self.indicators, *(x for x in self.observed if x in column_names(data))]
         found = code_rows(
             data,
@@ -359,8 +352,8 @@ class LatentModel(LatentResult):
             codebook=self.record.codebook,
             off_scale=self.off_scale,
         )
-        codes = np.full((len(found), len(self.columns)), -1, found.dtype)
-        codes[:, [self.columns.index(column) for column in present]] = found
+        codes = np.full((len(found), len(self.used_columns)), -1, found.dtype)
+        codes[:, [self.used_columns.index(column) for column in present]] = found
         return codes
 
     def _by_row(
@@ -376,7 +369,7 @@ class LatentModel(LatentResult):
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """What ``fit``, ``worst_pairs`` and ``associations`` show."""
-        return diagnose(self.fitted, self.kept, list(self.clusters), self.columns)
+        return diagnose(self.fitted, self.kept, list(self.clusters), self.used_columns)
 
     @property
     def fit(self) -> FitMeasures:
@@ -418,7 +411,7 @@ class LatentModel(LatentResult):
         def new(name: Name) -> Name:
             return names.get(name, name)
 
-        def all_new(some: Sequence[Name]) -> tuple[Name, ...]:
+        def all_new(some: Sequence[Name]) -> tuple:
             return tuple(map(new, some))
 
         taken = [*map(new, self.clusters), *self.table.names, *self.unassigned]
@@ -442,8 +435,8 @@ class LatentModel(LatentResult):
             ),
             fitted=self.fitted.renamed(names),
             open_graphs=tuple(graph.renamed(names) for graph in self.open_graphs),
-            ruled_out=tuple((new(a), new(b)) for a, b in self.ruled_out),
-            required=tuple((new(a), new(b)) for a, b in self.required),
+            ruled_out=tuple(map(all_new, self.ruled_out)),
+            required=tuple(map(all_new, self.required)),
             sources=sources,
             notes=[(text, all_new(about)) for text, about in self.notes],
         )
@@ -466,8 +459,7 @@ class LatentModel(LatentResult):
     def edge_sizes(self) -> dict[Edge, Estimate]:
         """The size of each edge of ``graph``, the largest first."""
         own = self.edges[self.edges.in_graph]
-        sizes = map(Estimate, own.magnitude, own.lower, own.upper)
-        return dict(zip(pairs_in(own), sizes, strict=True))
+        return by_pair(own, estimates(own, "magnitude"))
 
     @property
     def edge_doubts(self) -> EdgeDoubts:
@@ -488,9 +480,7 @@ class LatentModel(LatentResult):
             doubts += refusals(self.independences)
         if self.settings.assumed.graph is None and self.graph.skeleton and not self.open_graphs:
             doubts.append("The intervals take the graph that was found as given.")
-        for note, names in self.notes:
-            doubts.append(NOTES[note].format(", ".join(map(str, names))))
-        return doubts
+        return doubts + [NOTES[note].format(commas(names)) for note, names in self.notes]
 
     @property
     def data_notes(self) -> list[str]:
@@ -504,43 +494,25 @@ class LatentModel(LatentResult):
         lines += [*self.fitted.notes, *off_scale_lines(self.off_scale)]
         return lines if self.sources is None else lines + source_lines(self.sources)
 
-    def _heading(self) -> list[str]:
-        if not self.clusters:
-            return []
-        return [
-            f"{'POOR FIT' if self.fit.poor else 'fit'}: {self.fit.indices}",
-            f"kind: {self.kind} ({self.why})",
-            *self.level_lines(),
-            *brief_order_lines(self.orders),
-        ]
+    def _summary(self) -> str:
+        before = []
+        if self.clusters:
+            before.append(f"{'POOR FIT' if self.fit.poor else 'fit'}: {self.fit.indices}")
+            before.append(f"kind: {self.kind} ({self.why})")
+            if self.other_levels:
+                others = " or ".join(f"n_latents={len(level)}" for level in self.other_levels)
+                before.append(f"levels: the data also support {others}")
+            elif self.other_levels is not None:
+                before.append("levels: the data support only this number of latents")
+            before += brief_order_lines(self.orders)
 
-    def level_lines(self) -> list[str]:
-        """The other readings that the data support, if they were searched for."""
-        if self.other_levels is None:
-            return []
-        if not self.other_levels:
-            return ["levels: the data support only this number of latents"]
-        others = " or ".join(f"n_latents={len(level)}" for level in self.other_levels)
-        return [f"levels: the data also support {others}"]
-
-    def _describe(self, latent: Name) -> str:
-        return self.fitted.describe(latent)
-
-    def _direction_lines(self) -> list[str]:
-        return direction_lines(self.high_ends)
-
-    def _graph_lines(self) -> list[str]:
         doubts = self.edge_doubts
-        lines = [edge_line(doubts, edge, size) for edge, size in self.edge_sizes.items()]
-        lines += [f"{a} <-> {b}  {size}" for (a, b), size in self.confounded.items()]
-        if lines:
-            lines.insert(0, f"edges, as {self.words.sizes} with 95% intervals:")
-        absent = pairs_in(self.edges[~self.edges.in_graph & ~self.edges.unknown])
-        return lines + pair_lines("no edge", absent) + pair_lines(NOT_RULED_OUT, doubts.unknown)
-
-    def _closing_lines(self) -> list[str]:
-        return (
-            self.data_notes
-            + self.doubts
-            + [REMEDIES[note] for note, _ in self.notes if note in REMEDIES]
-        )
+        edges = [edge_line(doubts, edge, size) for edge, size in self.edge_sizes.items()]
+        edges += [f"{a} <-> {b}  {size}" for (a, b), size in self.confounded.items()]
+        after = direction_lines(self.high_ends)
+        if edges:
+            after += [f"edges, as {self.words.sizes} with 95% intervals:", *edges]
+        after += pair_lines("no edge", pairs_in(self.edges.query("~in_graph & ~unknown")))
+        after += pair_lines(NOT_RULED_OUT, doubts.unknown) + self.data_notes + self.doubts
+        after += [REMEDIES[note] for note, _ in self.notes if note in REMEDIES]
+        return self._text(before, self.fitted.describe, after)

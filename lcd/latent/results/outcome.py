@@ -15,7 +15,7 @@ from lcd.graphs import Graph
 from lcd.graphs.graph import AmongLatents
 from lcd.latent.results.stability import Findings, Stability, tally
 from lcd.latent.settings import Settings
-from lcd.names import Name
+from lcd.names import Name, commas
 from lcd.options import check_jobs, check_whole
 from lcd.progress import track
 from lcd.result import Result
@@ -98,45 +98,33 @@ class LatentResult(AmongLatents, Result):
             if not found:
                 raise ValueError(told)
             warn(f"{told} The shares are of the others.")
-        ours = Findings(self.clusters, self.graph, self.links)
-        stability = tally(ours, list(self.unassigned), found, self.n_rows, len(failures))
+        stability = tally(self, found, len(failures))
         return stability.with_record(self.record.only(self.used_columns))
 
     def _summary(self) -> str:
+        edges = repr(self.graph).splitlines() if len(self.graph.nodes) > 1 else []
+        return self._text([], lambda latent: f"{self.n_states[latent]} states", edges)
+
+    def _text(
+        self, before: list[str], describe: Callable[[Name], str], after: list[str]
+    ) -> str:
+        """A summary that says what each column is, between these other lines."""
         k = len(self.clusters)
         number = {0: "No latent found", 1: "1 latent"}.get(k, f"{k} latents")
-        lines = [f"{number} in {self.n_rows:,} rows", *self._heading()]
+        lines = [f"{number} in {self.n_rows:,} rows", *before]
         for name, columns in self.clusters.items():
-            own = ", ".join(map(str, columns)) or "no columns; a hidden parent of other latents"
-            lines.append(f"{name} ({self._describe(name)}): {own}")
-        if twice := [x for x, k in Counter(chain(*self.clusters.values())).items() if k > 1]:
-            lines.append(f"with two parents: {', '.join(map(str, twice))}")
-        if self.links:
-            lines.append(f"linked: {', '.join(f'{a} and {b}' for a, b in self.links)}")
-        if self.observed:
-            lines.append(f"observed: {', '.join(map(str, self.observed))}")
-        lines += self._direction_lines()
-        for reason in dict.fromkeys(self.unassigned.values()):
-            left = [str(column) for column, why in self.unassigned.items() if why == reason]
-            lines.append(f"unassigned ({reason}): {', '.join(left)}")
-        if len(self.graph.nodes) > 1:
-            lines += self._graph_lines()
-        return "\n  ".join(lines + self._closing_lines())
-
-    def _closing_lines(self) -> list[str]:
-        return []
-
-    def _direction_lines(self) -> list[str]:
-        return []
-
-    def _heading(self) -> list[str]:
-        return []
-
-    def _describe(self, latent: Name) -> str:
-        return f"{self.n_states[latent]} states"
-
-    def _graph_lines(self) -> list[str]:
-        return repr(self.graph).splitlines()
+            own = commas(columns) or "no columns; a hidden parent of other latents"
+            lines.append(f"{name} ({describe(name)}): {own}")
+        n_parents = Counter(chain(*self.clusters.values()))
+        roles = {
+            "with two parents": [column for column in n_parents if n_parents[column] > 1],
+            "linked": [f"{a} and {b}" for a, b in self.links],
+            "observed": list(self.observed),
+        }
+        for column, why in self.unassigned.items():
+            roles.setdefault(f"unassigned ({why})", []).append(column)
+        lines += [f"{role}: {commas(own)}" for role, own in roles.items() if own]
+        return "\n  ".join(lines + after)
 
 
 def _rerun(

@@ -1,18 +1,23 @@
 """How often each finding recurs in resamples of the rows."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, combinations
-from typing import NamedTuple
+from itertools import chain, combinations, permutations
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lcd.graphs import Graph
 from lcd.latent.kind import Clusters
-from lcd.names import Name
+from lcd.names import Name, commas
 from lcd.result import Result
+
+if TYPE_CHECKING:
+    from lcd.latent.results.outcome import LatentResult
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,7 +56,7 @@ class Stability(Result):
         return tuple(self.together.index)
 
     def _summary(self) -> str:
-        numbers = ", ".join(f"{k} in {share:.0%}" for k, share in self.n_latents.items())
+        numbers = commas(f"{k} in {share:.0%}" for k, share in self.n_latents.items())
         lines = [f"{self.n_resamples} resamples of {self.n_rows:,} rows", f"latents: {numbers}"]
         if self.n_failed:
             lines[0] += f", and {self.n_failed} that failed"
@@ -71,33 +76,25 @@ class Findings(NamedTuple):
     links: Sequence[tuple[Name, ...]]
 
 
-def tally(
-    ours: Findings,
-    unassigned: Sequence[Name],
-    resamples: Sequence[Findings],
-    n_rows: int,
-    n_failed: int,
-) -> Stability:
+def tally(ours: LatentResult, resamples: Sequence[Findings], n_failed: int) -> Stability:
     """Count the resamples' findings, under the names of our own."""
     n = len(resamples)
-    columns = list(dict.fromkeys(chain(*ours.clusters.values(), unassigned)))
-    observed = [node for node in ours.graph.nodes if node not in ours.clusters]
+    columns = list(dict.fromkeys(chain(*ours.clusters.values(), ours.unassigned)))
     together = np.zeros((len(columns), len(columns)))
     marks = Counter[tuple[Name, str, Name]]()
     for theirs in resamples:
         clusters = theirs.clusters.values()
         member = np.array([[x in own for own in clusters] for x in columns], int)
         together += member @ member.T > 0
-        names = _match(ours.clusters, theirs.clusters) | {node: node for node in observed}
+        names = _match(ours.clusters, theirs.clusters) | {node: node for node in ours.observed}
         names |= _match(_hidden_parents(ours), _hidden_parents(theirs))
-        for a, b in combinations(names, 2):
+        for a, b in permutations(names, 2):
             marks[names[a], theirs.graph.mark(a, b), names[b]] += 1
-            marks[names[b], theirs.graph.mark(b, a), names[a]] += 1
 
     rows = []
-    for a, b in combinations([*ours.clusters, *observed], 2):
-        counts = [marks[a, mark, b] for mark in ("->", "<-", "--")]
-        rows.append((a, b, sum(counts) / n, *(count / n for count in counts)))
+    for a, b in combinations([*ours.clusters, *ours.observed], 2):
+        counts = np.array([marks[a, mark, b] for mark in ("->", "<-", "--")])
+        rows.append((a, b, counts.sum() / n, *counts / n))
     headings = ["first", "second", "adjacent", "forward", "backward", "undirected"]
     numbers = Counter(len(theirs.clusters) for theirs in resamples)
     links = Counter(link for theirs in resamples for link in theirs.links)
@@ -106,13 +103,13 @@ def tally(
         edges=pd.DataFrame(rows, columns=headings),
         n_latents={k: numbers[k] / n for k in sorted(numbers)},
         n_resamples=n,
-        n_rows=n_rows,
+        n_rows=ours.n_rows,
         n_failed=n_failed,
         links={link: count / n for link, count in links.most_common()},
     )
 
 
-def _hidden_parents(found: Findings) -> Clusters:
+def _hidden_parents(found: Findings | LatentResult) -> Clusters:
     """Each hidden parent, with its children's columns."""
     clusters = found.clusters
     return {

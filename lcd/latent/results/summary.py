@@ -1,15 +1,17 @@
 """The lines in which a fitted model describes its graph."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
 
 import pandas as pd
 
 from lcd.graphs import Graph
 from lcd.graphs.doubts import EdgeDoubts, some_of
 from lcd.graphs.graph import Edge
-from lcd.names import Name
+from lcd.names import Name, commas
 from lcd.result import Estimate
 
+T = TypeVar("T")
 Note = tuple[str, Sequence[Name]]  # a key of NOTES, and the columns or latents it is about
 
 NOT_RULED_OUT = "edge not ruled out"
@@ -29,11 +31,10 @@ REMEDIES = {
 
 def edge_doubts(graph: Graph, edges: pd.DataFrame, unknown: Sequence[Edge]) -> EdgeDoubts:
     """From a table with the probabilities of the graph's edges."""
-    pairs = pairs_in(edges)
-    forward = dict(zip(pairs, edges.forward, strict=True))
+    forward = by_pair(edges, edges.forward)
     return EdgeDoubts(
         graph,
-        edge=dict(zip(pairs, edges.strength, strict=True)),
+        edge=by_pair(edges, edges.strength),
         arrow={pair: forward[pair] for pair in graph.directed_edges if pair in forward},
         assumed=pairs_in(edges[edges.assumed]) if "assumed" in edges else (),
         unknown=unknown,
@@ -42,6 +43,16 @@ def edge_doubts(graph: Graph, edges: pd.DataFrame, unknown: Sequence[Edge]) -> E
 
 def pairs_in(edges: pd.DataFrame) -> list[Edge]:
     return list(zip(edges.source, edges.target, strict=True))
+
+
+def estimates(frame: pd.DataFrame, value: str = "estimate") -> list[Estimate]:
+    """Each row's number with its interval."""
+    return list(map(Estimate, frame[value], frame.lower, frame.upper))
+
+
+def by_pair(frame: pd.DataFrame, values: Iterable[T]) -> dict[Edge, T]:
+    """A value for each row, by its source and its target."""
+    return dict(zip(pairs_in(frame), values, strict=True))
 
 
 def edge_line(doubts: EdgeDoubts, edge: Edge, size: Estimate | str) -> str:
@@ -81,5 +92,5 @@ def source_lines(report: pd.DataFrame) -> list[str]:
             both = " and ".join(map(str, names))
             refused.append(both if part == "column" else f"{part} at {both}")
         if refused:
-            lines.append(f"refused from {key}: {', '.join(refused)}")
+            lines.append(f"refused from {key}: {commas(refused)}")
     return lines

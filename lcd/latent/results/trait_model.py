@@ -9,7 +9,7 @@ import pandas as pd
 from lcd.data import Data, Missing
 from lcd.graphs.graph import Edge
 from lcd.latent.results.model import LatentModel
-from lcd.latent.results.summary import pairs_in
+from lcd.latent.results.summary import by_pair, estimates
 from lcd.latent.results.words import Words
 from lcd.latent.traits.fitted import FittedTraits
 from lcd.latent.traits.grid import GRID
@@ -79,7 +79,7 @@ class TraitModel(LatentModel):
     def scores(self, data: Data, *, missing: Missing | None = None) -> pd.DataFrame:
         """Each row's expected value of each trait, given its answers. NaN if it has none."""
         codes = self._coded(data, missing)
-        means = self.fitted.expected(self.columns, codes, GRID[:, None])[..., 0]
+        means = self.fitted.expected(self.used_columns, codes, GRID[:, None])[..., 0]
         means[(codes < 0).all(axis=1)] = np.nan
         values = means[:, [self.fitted.nodes.index(latent) for latent in self.clusters]]
         return self._by_row(values, data, list(self.clusters))
@@ -88,7 +88,7 @@ class TraitModel(LatentModel):
     def edge_sizes(self) -> dict[Edge, Estimate]:
         """Each arrow's path coefficient, or an undirected edge's partial correlation."""
         sizes = super().edge_sizes | self._estimates("->")
-        return dict(sorted(sizes.items(), key=lambda item: -abs(item[1][0])))
+        return dict(sorted(sizes.items(), key=lambda item: -abs(item[1].value)))
 
     @property
     def words(self) -> Words:
@@ -105,8 +105,7 @@ class TraitModel(LatentModel):
 
     def _estimates(self, relation: str) -> dict[Edge, Estimate]:
         rows = self._parameters[self._parameters.relation == relation]
-        sizes = map(Estimate, rows.estimate, rows.lower, rows.upper)
-        return dict(zip(pairs_in(rows), sizes, strict=True))
+        return by_pair(rows, estimates(rows))
 
     @cached_property
     def _parameters(self) -> pd.DataFrame:
