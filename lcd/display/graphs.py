@@ -148,7 +148,7 @@ def _edge_looks(
     graph: Graph, hidden: Collection[Name], causal: Collection[Name]
 ) -> dict[Edge, Look]:
     looks = {}
-    for a, b in graph.directed_edges + graph.undirected_edges:
+    for a, b in graph.edges:
         looks[a, b] = {
             "color": COLOURS.blue if a in causal else COLOURS.black,
             "lw": 1.8 if hidden else 1.3,

@@ -146,7 +146,7 @@ def test_everything_asked_on_the_command_line_is_in_the_report(tmp_path, capsys)
     verdict = next(x for x in capsys.readouterr().out.splitlines() if x.startswith("BIC pref"))
     comparison = page.sections["comparison"]
     assert verdict in comparison and "second graph: L1 → L2; L1 → L3" in comparison
-    assert "expected, but not foundL1 → L3" in comparison
+    assert "expected, not found: L1 → L3" in comparison
 
 
 def test_the_report_of_groups_gives_the_difference_and_defines_the_states(read):

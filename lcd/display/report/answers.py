@@ -1,149 +1,105 @@
 """The questions that can be put to a result, and their answers, in a report."""
 
-import pandas as pd
-
-from lcd.display.report.graphs import edge_name
-from lcd.display.report.parts import (
-    Page,
-    and_list,
-    bullets,
-    heading,
-    p_value,
-    paragraph,
-    picture,
-    table,
-)
-from lcd.display.results.diagrams import draw_comparison
-from lcd.display.results.intervals import draw_effect
-from lcd.display.results.latent import draw_rank_test, draw_stability
+from lcd.display.report.graphs import describe, edge_names
+from lcd.display.report.page import Columns, Page, and_list, element, p_value, picture
+from lcd.display.results.diagrams import VERDICTS, draw
 from lcd.graphs import GraphComparison
-from lcd.latent import Comparison, Effect, LatentModel, RankTestResult, Stability
+from lcd.latent import Comparison, Effect, RankTestResult, Stability
 from lcd.latent.orders import direction_lines
-from lcd.result import Estimate
-
-MOST_EFFECTS = 8  # unless the user lists them
-VERDICTS = {
-    "agreed": "as expected",
-    "undecided": "an arrow in only one of the two",
-    "reversed": "reversed",
-    "extra": "found, but not expected",
-    "missing": "expected, but not found",
-}
+from lcd.latent.results.summary import estimates
 
 
-def add_main_effects(model: LatentModel, page: Page) -> None:
-    """A sentence for each of the largest edges, when no effect was asked for."""
-    edges = list(model.edge_sizes)[:MOST_EFFECTS]
-    page.add("Effects", bullets(model.effect(*edge).headline for edge in edges))
-
-
-def add_effect(effect: Effect, page: Page) -> None:
-    first, *_, last = effect.association.index
-    outcomes = [f"{effect.outcome} = {value}" for value in effect.association.columns]
-    rows = []
-    for value in effect.association.index:
-        ends = (
-            part.loc[[value]].iloc[0] for part in (effect.estimates, effect.lower, effect.upper)
-        )
-        rows.append((value, *map(Estimate, *ends)))
+@describe.register
+def _effect(effect: Effect, page: Page) -> None:
+    name = f"The effect of {effect.cause} on {effect.outcome}"
+    first, *_, last = values = effect.association.index
     changes = estimates(effect.contrast(last, first))
-    rows.append((f"change from {first} to {last}", *changes))
+    chances: Columns = {f"{effect.cause} set to": [*values, f"change from {first} to {last}"]}
+    for (value, cells), change in zip(effect.cells.items(), changes, strict=True):
+        chances[f"{effect.outcome} = {value}"] = [*cells, change]
     is_clear = any(change.lower > 0 or change.upper < 0 for change in changes)
-    page.add("Answer", paragraph(effect.headline))
+    page.add("Answer", effect.headline)
     page.add(
         "Effects",
-        heading(f"The effect of {effect.cause} on {effect.outcome}"),
-        paragraph(effect.headline),
-        bullets(
-            f"If {case.replace('->', '→')}: {one.headline}"
-            for case, one in effect.cases.items()
-        ),
-        paragraph(f"It is {effect.reading}." if effect.adjustment else ""),
-        paragraph(str(effect.robustness) if is_clear else ""),
-        *map(paragraph, direction_lines(effect.high_ends)),
+        element("h3", name),
+        effect.headline,
+        [f"If {case.replace('->', '→')}: {one.headline}" for case, one in effect.cases.items()],
+        f"It is {effect.reading}." if effect.adjustment else "",
+        str(effect.robustness) if is_clear else "",
+        *direction_lines(effect.high_ends),
         picture(
-            draw_effect(effect),
+            draw(effect),
             f"The chance of each outcome if everyone's {effect.cause} were set to one value, "
             "beside the plain association. The table has the same, with 95% intervals.",
         ),
-        table([f"{effect.cause} set to", *outcomes], rows),
+        chances,
     )
     slopes = effect.slopes
     if slopes is not None:
-        header = [
-            "effect",
-            f"standard deviations of {effect.outcome} for one of {effect.cause}",
-        ]
-        page.add("Effects", table(header, zip(slopes.index, estimates(slopes), strict=True)))
+        unit = f"standard deviations of {effect.outcome} for one of {effect.cause}"
+        page.add("Effects", {"effect": slopes.index, unit: estimates(slopes)})
     if not effect.identified:
-        page.doubts.append(
-            f"The effect of {effect.cause} on {effect.outcome} is not identified."
-        )
+        page.doubts.append(f"{name} is not identified.")
     if not page.sections["Fit"]:
         page.doubts.append("How well its model fits is not shown here. See the model's report.")
 
 
-def estimates(frame: pd.DataFrame, value: str = "estimate") -> list[Estimate]:
-    return list(map(Estimate, frame[value], frame.lower, frame.upper))
+@describe.register
+def _comparison(result: Comparison, page: Page) -> None:
+    table = result.table
+    graphs = [
+        f"The {name} graph: {'; '.join(edge_names(graph, graph.edges)) or 'no edge'}."
+        for name, graph in zip(table.index, result.graphs, strict=False)
+    ]
+    fits = {
+        "graph": table.index,
+        "parameters": table.n_parameters,
+        "log-likelihood": table.log_likelihood,
+        "BIC (lower is better)": table.bic,
+    }
+    heading = element("h3", "Two graphs, fitted to the same rows")
+    page.add("Answer", f"Two graphs were compared. {result.verdicts[0]}")
+    page.add("Comparison", heading, graphs, fits, *result.verdicts)
 
 
-def add_comparison(result: Comparison, page: Page) -> None:
-    rows = []
-    for name, model in result.table.iterrows():
-        rows.append((name, int(model.n_parameters), model.log_likelihood, model.bic))
-    graphs = []
-    for name, graph in zip(result.table.index, result.graphs, strict=False):
-        edges = [edge_name(graph, x) for x in graph.directed_edges + graph.undirected_edges]
-        graphs.append(f"The {name} graph: {'; '.join(edges) or 'no edge'}.")
-    page.add("Answer", paragraph(f"Two graphs were compared. {result.verdicts[0]}"))
-    page.add(
-        "Comparison",
-        heading("Two graphs, fitted to the same rows"),
-        bullets(graphs),
-        table(["graph", "parameters", "log-likelihood", "BIC (lower is better)"], rows),
-        *map(paragraph, result.verdicts),
-    )
-
-
-def add_graph_comparison(result: GraphComparison, page: Page) -> None:
-    rows = []
-    for verdict, words in VERDICTS.items():
+@describe.register
+def _graph_comparison(result: GraphComparison, page: Page) -> None:
+    lines = []
+    for verdict, (words, *_) in VERDICTS.items():
         graph = result.expected if verdict == "missing" else result.found
-        edges = [edge_name(graph, edge) for edge in getattr(result, verdict)]
-        rows.append((words, "; ".join(edges) or "none"))
-    verdict = (
+        edges = edge_names(graph, getattr(result, verdict))
+        lines.append(f"{words}: {'; '.join(edges) or 'none'}")
+    answer = (
         f"The graph was compared with one that was expected. It has {len(result.agreed)} of "
-        f"that one's {len(result.expected.skeleton)} edges just so, and the two differ in "
+        f"that one's {len(result.expected.edges)} edges just so, and the two differ in "
         f"{result.shd} of the pairs."
     )
-    page.add("Answer", paragraph(verdict))
-    page.add(
-        "Comparison",
-        heading("The graph found, against the one expected"),
-        picture(draw_comparison(result), verdict),
-        table(["verdict", "edges"], rows),
-    )
+    heading = element("h3", "The graph found, against the one expected")
+    page.add("Answer", answer)
+    page.add("Comparison", heading, picture(draw(result), answer), lines)
 
 
-def add_stability(result: Stability, page: Page) -> None:
+@describe.register
+def _stability(result: Stability, page: Page) -> None:
     numbers = and_list(f"{k} in {share:.0%}" for k, share in result.n_latents.items())
-    rows = [
-        (f"{a} and {b}", f"{adjacent:.0%}", f"{forward:.0%}", f"{backward:.0%}")
-        for a, b, adjacent, forward, backward, _ in result.edges.itertuples(index=False)
-    ]
-    words = f"Over {result.n_resamples} resamples, the number of hidden causes was {numbers}."
-    links = [
-        f"{a} and {b} were linked in {share:.0%}." for (a, b), share in result.links.items()
-    ]
-    page.add("Answer", paragraph(words), bullets(links))
-    page.add("Graph", table(["pair", "resamples with an edge", "with →", "with ←"], rows))
+    page.add(
+        "Answer",
+        f"Over {result.n_resamples} resamples, the number of hidden causes was {numbers}.",
+        [
+            f"{a} and {b} had an edge in {edge:.0%}: {a} → {b} in {to:.0%}, and the reverse "
+            f"in {back:.0%}."
+            for a, b, edge, to, back, _ in result.edges.query("adjacent > 0").to_numpy()
+        ],
+        [f"{a} and {b} were linked in {share:.0%}." for (a, b), share in result.links.items()],
+    )
     caption = "The share of resamples in which two columns measure the same hidden cause."
-    page.add("Measurement", picture(draw_stability(result), caption))
+    page.add("Measurement", picture(draw(result), caption))
     if result.n_failed:
         page.doubts.append(f"{result.n_failed} further resamples could not be fitted.")
 
 
-def add_rank_test(result: RankTestResult, page: Page) -> None:
+@describe.register
+def _rank_test(result: RankTestResult, page: Page) -> None:
     claim = f"one hidden cause with {result.rank} states explains {and_list(result.columns)}"
     words = f"No table of this shape could refute the claim that {claim}."
     if result.testable:
@@ -153,7 +109,7 @@ def add_rank_test(result: RankTestResult, page: Page) -> None:
             f"{result.statistic:.2f} on {result.df} degrees of freedom "
             f"({p_value(result.p_value)})."
         )
-    page.add("Answer", paragraph(words))
-    page.add("Measurement", picture(draw_rank_test(result), "How each fitted state answers."))
+    page.add("Answer", words)
+    page.add("Measurement", picture(draw(result), "How each fitted state answers."))
     if not result.converged:
         page.doubts.append("The fit did not converge.")

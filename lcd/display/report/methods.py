@@ -1,16 +1,8 @@
 """The question that a report answers, and its paragraph of method with the works cited."""
 
-from typing import NamedTuple
-
-from lcd.display.report.parts import Page, bullets, paragraph, table
+from lcd.display.report.page import Page
 from lcd.latent import Effect, LatentModel, Stability
 from lcd.result import Result
-
-
-class Call(NamedTuple):
-    question: str
-    method: str
-
 
 CAUSAL = (
     " An arrow is a cause only if nothing outside the model lies behind two of its variables, "
@@ -20,43 +12,42 @@ GES = "greedy equivalence search (Chickering 2002)"
 RANK = "tests of the rank of contingency tensors (Chen et al. 2024)"
 HIDDEN = "What hidden causes lie behind the answers, and which affects which?"
 COLUMNS = "Which of the columns affect which?"
+#: For each call, the question that it answers and its method.
 CALLS = {
-    "discover_latents": Call(HIDDEN, ""),
-    "transfer_latents": Call(
+    "discover_latents": (HIDDEN, ""),
+    "transfer_latents": (
         HIDDEN,
         "Clusters, measurements and edges were borrowed from related tables where these rows "
         "did not contradict them.",
     ),
-    "latent_classes": Call(
+    "latent_classes": (
         "Do the people fall into classes that answer alike?",
         "A latent class model (Goodman 1974) was fitted by maximum likelihood, with EM "
         "(Dempster et al. 1977) from many starts. It takes the answers to be independent "
         "within a class. Rows with gaps count for the answers that they have. Where several "
         "numbers of classes were tried, BIC (Schwarz 1978) chose.",
     ),
-    "compare_groups": Call(
+    "compare_groups": (
         "Do the groups differ in the hidden causes of their answers?",
         "One latent model was fitted to all the groups. Each column was tested for measuring "
         "its latent alike in all of them (Meredith 1993), by a likelihood ratio with "
         "Bonferroni's correction. The groups are compared through the columns that pass."
         + CAUSAL,
     ),
-    "ges": Call(COLUMNS, f"The graph was found by {GES}.{CAUSAL}"),
-    "transfer_ges": Call(
+    "ges": (COLUMNS, f"The graph was found by {GES}.{CAUSAL}"),
+    "transfer_ges": (
         COLUMNS,
         f"The graph was found by {GES}, under a prior from those related tables that these "
         f"rows bear out.{CAUSAL}",
     ),
-    "ktl_weges": Call(
+    "ktl_weges": (
         COLUMNS,
         f"The graph was found by KTL-WeGES (Rodríguez López et al.), which is {GES} on these "
         f"rows' counts plus weighted counts of related tables.{CAUSAL}",
     ),
-    "rank_test": Call(
-        "Can one hidden cause explain these columns?", f"This is one of the {RANK}."
-    ),
-    "find_clusters": Call("Which columns share a hidden cause?", f"They were found by {RANK}."),
-    "pc_tensor_rank": Call(
+    "rank_test": ("Can one hidden cause explain these columns?", f"This is one of the {RANK}."),
+    "find_clusters": ("Which columns share a hidden cause?", f"They were found by {RANK}."),
+    "pc_tensor_rank": (
         "Which of the hidden causes affect which?",
         f"The graph was found by the PC algorithm (Spirtes et al. 2000), with {RANK}.{CAUSAL}",
     ),
@@ -110,8 +101,8 @@ def question_of(result: Result) -> str:
         return f"What is the effect of {result.cause} on {result.outcome}?"
     if isinstance(result, Stability):
         return "Do the findings recur when the rows are resampled?"
-    call = CALLS.get(result.record.call)
-    return call.question if call else "What does the graph say?"
+    question, _ = CALLS.get(result.record.call, ("What does the graph say?", ""))
+    return question
 
 
 def add_method(result: Result, page: Page) -> None:
@@ -119,7 +110,7 @@ def add_method(result: Result, page: Page) -> None:
     if record.call not in CALLS:
         return
     given = {name: value for name, value in record.settings.items() if value not in NOT_GIVEN}
-    texts = [CALLS[record.call].method]
+    _, *texts = CALLS[record.call]
     if isinstance(result, LatentModel):
         texts.append(_of_model(result))
     elif isinstance(result, Effect):
@@ -132,12 +123,10 @@ def add_method(result: Result, page: Page) -> None:
         texts.append("Any rows with gaps were used, by structural EM (Friedman 1998).")
     texts += [text for option, text in OPTIONS.items() if option in given]
     texts.append(f"The software was lcd {record.version}, through its call {record.call}.")
-    page.add("Method", paragraph(" ".join(texts).strip()))
+    page.add("Method", " ".join(texts).strip())
     text = page.sections["Fit"] + page.sections["Method"]
-    page.add(
-        "References", bullets(f"{key}: {work}" for key, work in WORKS.items() if key in text)
-    )
-    page.add("Settings", table(["argument", "value"], given.items()))
+    page.add("References", [f"{key}: {work}" for key, work in WORKS.items() if key in text])
+    page.add("Settings", {"argument": given.keys(), "value": given.values()})
 
 
 def _of_model(model: LatentModel) -> str:

@@ -3,6 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -15,7 +16,7 @@ from lcd.display.tensors import draw_matrix
 from lcd.display.text import short
 from lcd.graphs import Graph, GraphComparison
 from lcd.graphs.doubts import EdgeDoubts
-from lcd.graphs.graph import Edge
+from lcd.graphs.graph import Edge, flipped
 from lcd.latent import LatentModel
 from lcd.result import Result
 from lcd.scoring import GESResult, KTLResult, TransferResult
@@ -27,6 +28,14 @@ KEYS: dict[str, dict[str, Any]] = {
     "hollow": {"marker": ">", "mfc": "white"},
     "unknown": {"ls": ":", "color": COLOURS.grey},
     "links": {"color": COLOURS.green},
+}
+#: For each list of a ``GraphComparison``, its words, its style and its colour.
+VERDICTS = {
+    "agreed": ("as expected", "plain", COLOURS.black),
+    "undecided": ("an arrow in only one", "plain", COLOURS.sky),
+    "reversed": ("reversed", "plain", COLOURS.purple),
+    "extra": ("not expected", "plain", COLOURS.orange),
+    "missing": ("expected, not found", "unsure", COLOURS.grey),
 }
 MOST_NUMBERED = 8  # sources, in a heat map
 
@@ -66,27 +75,30 @@ def doubt_marks(doubts: EdgeDoubts) -> list[Mark]:
     ]
 
 
-def draw_plain(result: Result) -> Figure:
-    """The result's graph, with its clusters if it has any."""
+@singledispatch
+def draw(result: Result) -> Figure:
+    """A result's figure. By default that is its graph, with its clusters if it has any."""
     graph = result if isinstance(result, Graph) else getattr(result, "graph", Graph())
     clusters = getattr(result, "clusters", None)
     return draw_marked(graph, [], clusters=clusters, questions=result.record.questions)
 
 
+@draw.register
 def draw_model(model: LatentModel, with_columns: bool = True) -> Figure:
     """The nodes, with each edge's size, and the latents' columns around them."""
     marks = doubt_marks(model.edge_doubts)
-    labels = {edge: f"{size.value:z.2f}" for edge, size in model.edge_sizes.items()}
-    labels |= {edge: f"{size.value:z.2f}" for edge, size in model.confounded.items()}
+    sizes = model.edge_sizes | model.confounded
+    labels = {edge: f"{size.value:z.2f}" for edge, size in sizes.items()}
     marks.append(Mark("assumed to share a cause", model.confounded, "links"))
     options: dict[str, Any] = {"clusters": dict.fromkeys(model.clusters, ())}
     if with_columns:
-        marks.append(Mark("linked columns", [(a, b) for a, b in model.links], "links"))
+        marks.append(Mark("linked columns", model.links, "links"))
         options = {"clusters": model.clusters, "questions": model.record.questions}
     note = textwrap.fill(f"Numbers are {model.words.sizes}.", 60)
     return draw_marked(model.graph, marks, note, edge_labels=labels, **options)
 
 
+@draw.register
 def draw_search(result: GESResult, marks: Sequence[Mark] = ()) -> Figure:
     """The class of graphs, with each edge's support if a bootstrap was run."""
     labels = {}
@@ -109,14 +121,16 @@ def transfer_marks(result: TransferResult) -> list[Mark]:
     ]
 
 
-def draw_transfer(result: TransferResult) -> Figure:
+@draw.register
+def _transfer(result: TransferResult) -> Figure:
     """The graph, beside the share of each variable's table that each source gave."""
     figure = draw_search(result, transfer_marks(result))
     shares = result.borrowed.rename(columns=lambda key: f"{key} ({result.trust[key]:.2f})")
     return _with_shares(figure, shares, "source (trust)", "Borrowed")
 
 
-def draw_ktl(result: KTLResult) -> Figure:
+@draw.register
+def _ktl(result: KTLResult) -> Figure:
     """The graph, beside the weights of Equation 7."""
     return _with_shares(draw_search(result), result.weights, "source", "Weight")
 
@@ -142,21 +156,15 @@ def _with_shares(figure: Figure, shares: pd.DataFrame, xlabel: str, title: str) 
     return figure
 
 
-def draw_comparison(result: GraphComparison) -> Figure:
+@draw.register
+def _comparison(result: GraphComparison) -> Figure:
     """The graph found, coloured by verdict, with the missing edges dashed."""
     found = result.found
-    missing = set(result.missing)
-    both = Graph(
-        found.nodes,
-        [*found.directed_edges, *missing.intersection(result.expected.directed_edges)],
-        [*found.undirected_edges, *missing.intersection(result.expected.undirected_edges)],
-        latents=found.latents,
+    missing = result.expected.arcs & {*result.missing, *flipped(result.missing)}
+    marks = []
+    for verdict, (words, *look) in VERDICTS.items():
+        edges = getattr(result, verdict)
+        marks.append(Mark(f"{words}: {len(edges)}", edges, *look))
+    return draw_marked(
+        Graph(found.nodes, arcs=found.arcs | missing, latents=found.latents), marks
     )
-    marks = [
-        Mark("as expected", result.agreed, colour=COLOURS.black),
-        Mark("an arrow in only one", result.undecided, colour=COLOURS.sky),
-        Mark("reversed", result.reversed, colour=COLOURS.purple),
-        Mark("not expected", result.extra, colour=COLOURS.orange),
-        Mark("expected, not found", result.missing, "unsure", COLOURS.grey),
-    ]
-    return draw_marked(both, [x._replace(label=f"{x.label}: {len(x.edges)}") for x in marks])

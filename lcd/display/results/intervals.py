@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from lcd.display.results.diagrams import draw
 from lcd.display.style import COLOURS, add_heading, add_legend, panels
 from lcd.display.text import plain, short
 from lcd.latent import Effect, GroupComparison, LatentClasses
@@ -13,7 +14,8 @@ MOST_ANSWERS = 120  # more than this cannot be read on a page
 INKS = [COLOURS.blue, COLOURS.black, COLOURS.sky, COLOURS.green, COLOURS.purple, COLOURS.orange]
 
 
-def draw_effect(effect: Effect) -> Figure:
+@draw.register
+def _effect(effect: Effect) -> Figure:
     """A panel for each value of the outcome, with each possible effect and its intervals."""
     names = [plain(value) for value in effect.association.index]
     outcomes = list(effect.association.columns)
@@ -54,26 +56,24 @@ def draw_effect(effect: Effect) -> Figure:
     return figure
 
 
-def draw_groups(result: GroupComparison) -> Figure:
+@draw.register
+def _groups(result: GroupComparison) -> Figure:
     """A panel for each state's share, trait's mean and edge. A line is a group's interval."""
-    shown = result.distributions[~result.distributions.measure.isin(["state 0", "sd"])]
     contents = []
+    shown = result.distributions.query("measure not in ['state 0', 'sd']")
     for (latent, measure), rows in shown.groupby(["latent", "measure"], sort=False):
         title = f"{latent} (not comparable)" if latent in result.incomparable else latent
         xlabel = measure if measure == "mean" else f"share in {measure}"
-        contents.append((title, xlabel, rows, rows.estimate, COLOURS.blue))
+        contents.append((title, xlabel, rows, rows.estimate))
     for (a, b), rows in result.edges.groupby(["source", "target"], sort=False):
-        contents.append(
-            (f"{a} and {b}", "size of the edge", rows, rows.magnitude, COLOURS.black)
-        )
+        contents.append((f"{a} and {b}", "size of the edge", rows, rows.magnitude))
     labels = [plain(short(label, 30)) for label in result.groups]
     margin = 0.08 * max(map(len, labels)) + 0.3
     figure, axes = panels(len(contents), 3, (2.0, 0.24 * len(labels) + 1.1), (margin, 0))
-    place_of = {group: place for place, group in enumerate(result.groups)}
-    for ax, (title, xlabel, rows, estimates, colour) in zip(axes, contents, strict=True):
-        places = [place_of[group] for group in rows.group]
-        ax.hlines(places, rows.lower, rows.upper, color=colour)
-        ax.plot(estimates, places, "o", color=colour, markersize=4)
+    for ax, (title, xlabel, rows, estimates) in zip(axes, contents, strict=True):
+        places = [*map(list(result.groups).index, rows.group)]
+        ax.hlines(places, rows.lower, rows.upper, color=COLOURS.blue)
+        ax.plot(estimates, places, "o", color=COLOURS.blue, markersize=4)
         ax.set(xlabel=xlabel, ylim=(len(labels) - 0.5, -0.5))
         ax.set_title(plain(title), size=10)
         ax.set_yticks(range(len(labels)), labels)
@@ -82,7 +82,8 @@ def draw_groups(result: GroupComparison) -> Figure:
     return figure
 
 
-def draw_classes(model: LatentClasses) -> Figure:
+@draw.register
+def _classes(model: LatentClasses) -> Figure:
     """A panel for each class, and in it a bar for each answer, with its 95% interval."""
     tables = model.tables[:MOST_ANSWERS]
     z = z_value(model.table)

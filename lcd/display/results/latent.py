@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
+from lcd.display.results.diagrams import draw
 from lcd.display.style import COLOURS, figure_of, new_figure
 from lcd.display.tensors import draw_matrix
 from lcd.display.text import plain, short, with_fonts
@@ -86,7 +87,8 @@ def draw_associations(model: LatentModel, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def draw_stability(result: Stability) -> Figure:
+@draw.register
+def _stability(result: Stability) -> Figure:
     """How often each pair of columns shares a cluster."""
     return figure_of(_draw_pairs(result.together, "share of resamples together", 1, None))
 
@@ -98,7 +100,8 @@ def _draw_pairs(values: pd.DataFrame, scale: str, limit: float | None, ax: Axes 
     return draw_matrix(values, names, names, fmt=None, limit=limit, colourbar=scale, ax=ax)
 
 
-def draw_rank_test(result: RankTestResult) -> Figure:
+@draw.register
+def _rank_test(result: RankTestResult) -> Figure:
     """P(X | L): a row for each category of each column, and a column for each state."""
     weights, factors = result.decomposition
     rows = []

@@ -100,6 +100,11 @@ class Diagnostics(NamedTuple):
         associations = self.associations.loc[list(columns), list(columns)]
         return Diagnostics(self.fit, _among(self.pairs, columns), associations)
 
+    def worst_pairs(self, number: int) -> pd.DataFrame:
+        pairs = self.pairs.drop(columns=["apart", "n"])
+        order = np.argsort((pairs["df"] - pairs["G2"]).to_numpy(), kind="stable")
+        return pairs.iloc[order[:number]].reset_index(drop=True)
+
 
 def diagnose(
     fitted: Fitted, table: Table, latents: Sequence[Name], columns: Sequence[Name]

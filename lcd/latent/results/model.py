@@ -383,9 +383,7 @@ class LatentModel(LatentResult):
         holds. ``residual`` is the square root of the excess per row, on the scale of a
         correlation. An unassigned column counts as independent of the rest.
         """
-        pairs = self.diagnostics.pairs.drop(columns=["apart", "n"])
-        order = np.argsort((pairs["df"] - pairs["G2"]).to_numpy(), kind="stable")
-        return pairs.iloc[order[:number]].reset_index(drop=True)
+        return self.diagnostics.worst_pairs(number)
 
     def associations(self) -> pd.DataFrame:
         """Cramér's V for each pair of columns, ordered by cluster, with the unassigned last."""

@@ -1,21 +1,28 @@
-"""The pieces of a report. All text goes through here, and is escaped here."""
+"""The page that a report fills. All text goes through here, and is escaped here."""
 
 import base64
 import io
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 from lcd.display.text import with_fonts
-from lcd.names import Name
 from lcd.result import Estimate, Record
 
 MOST_ACROSS = 4  # on a phone, a table with more columns is shown one row under another
 LONGEST_WORD = 11  # in a table, a longer one may be broken anywhere
+
+
+class Html(str):
+    """Markup, in which all text has been escaped."""
+
+
+Columns = dict[str, Iterable[object]]  # of a table, by their headings
+Block = str | Columns | Iterable[str]
 
 
 class Page:
@@ -27,64 +34,60 @@ class Page:
         self.doubts: list[str] = []
         self.unexplained = dict(record.questions)  # the questions that are not yet shown
 
-    def add(self, section: str, *parts: str) -> None:
-        self.sections[section] += "".join(parts)
-
-    def label(self, column: Name) -> str:
-        """A column's name with its question, which then need not be listed at the end."""
-        self.unexplained.pop(column, None)
-        return self.record.label(column)
+    def add(self, section: str, *blocks: Block) -> None:
+        """A text becomes a paragraph, a dict a table, and several texts a list."""
+        for block in blocks:
+            self.sections[section] += _markup(block)
 
 
-def element(tag: str, text: object, attributes: str = "") -> str:
-    return f"<{tag}{attributes}>{escape(str(text))}</{tag}>\n"
-
-
-def paragraph(text: str) -> str:
-    return element("p", text) if text else ""
-
-
-def heading(text: object) -> str:
-    return element("h3", text)
-
-
-def bullets(texts: Iterable[str]) -> str:
-    items = "".join(element("li", text) for text in texts)
+def _markup(block: Block) -> str:
+    """A block as HTML, or nothing if it is empty."""
+    if isinstance(block, Html):
+        return block
+    if isinstance(block, str):
+        return block and element("p", block)
+    if isinstance(block, dict):
+        return _table(block)
+    items = "".join(element("li", text) for text in block)
     return items and f"<ul>\n{items}</ul>\n"
 
 
-def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """A table, or nothing if it has no rows. Each cell knows its heading, for a phone."""
+def element(tag: str, text: object) -> Html:
+    return Html(f"<{tag}>{escape(str(text))}</{tag}>\n")
+
+
+def _table(columns: Columns) -> str:
+    """Each cell knows its heading, for a phone."""
     body = ""
-    for row in rows:
-        cells = zip(header, row, strict=True)
-        tags = [f'<td data-label="{escape(str(name))}">{_cell(x)}</td>' for name, x in cells]
-        body += f"<tr>{''.join(tags)}</tr>\n"
-    headings = "".join(f"<th>{_cell(name)}</th>" for name in header)
-    width = "wide" if len(header) > MOST_ACROSS else "narrow"
+    for row in zip(*columns.values(), strict=True):
+        body += "<tr>"
+        for name, value in zip(columns, row, strict=True):
+            body += f'<td data-label="{escape(name)}">{_cell(value)}</td>'
+        body += "</tr>\n"
+    headings = "".join(f"<th>{_cell(name)}</th>" for name in columns)
+    width = "wide" if len(columns) > MOST_ACROSS else "narrow"
     return body and f'<table class="{width}"><thead><tr>{headings}</tr></thead>{body}</table>\n'
 
 
 def _cell(value: object) -> str:
     if isinstance(value, Estimate):
-        number = "" if math.isnan(value.value) else f"{value.value:z.2f} "
-        return f"{number}<small>{value.interval}</small>"
+        return f"{_cell(float(value.value))} <small>{value.interval}</small>"
     if isinstance(value, float) and math.isnan(value):
         return ""
     if isinstance(value, float):
-        return f"{value:,.2f}" if abs(value) < 1000 else f"{value:,.0f}"
+        return f"{value:z,.2f}" if abs(value) < 1000 else f"{value:,.0f}"
     is_long = any(len(word) > LONGEST_WORD for word in str(value).split())
     return element("span", value) if is_long else escape(str(value))
 
 
-def picture(figure: Figure, caption: str) -> str:
+def picture(figure: Figure, caption: str) -> Html:
     """A figure as SVG, which stays sharp in print and when enlarged. The figure is closed."""
     buffer = io.BytesIO()
     with_fonts(figure).savefig(buffer, format="svg", metadata={"Date": None})
     plt.close(figure)
     source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
     image = f'<img src="{source}" alt="{escape(caption)}">'
-    return f"<figure>{image}{element('figcaption', caption)}</figure>\n"
+    return Html(f"<figure>{image}{element('figcaption', caption)}</figure>\n")
 
 
 def and_list(names: Iterable[object]) -> str:
