@@ -42,38 +42,39 @@ def run_score(args: Namespace) -> str:
     fitted = model.settings.missing if isinstance(model, LatentModel) else model.missing
     missing = {name: declared(name, fitted) + declared(str(name), added) for name in rows}
 
-    with silenced():  # reading the rows for `is_blank` gives the same warnings
-        scores = _scores(model, rows, missing)
-    blank = model.is_blank(rows, missing)
-    if blank.any():
-        warn(
-            f"{blank.sum():,} of the rows answer none of the model's columns, and get no score."
-        )
-        scores[blank] = None
+    scores = _scores(model, rows, missing)
     if isinstance(model, LatentModel):
         for line in direction_lines(model.high_ends):
             print(f"lcd: {line}", file=sys.stderr)
         if absent := [name for name in model.observed if name not in rows]:
             warn(f"The file has no column {listing(absent)}, so the scores do without it.")
 
-    kept = pd.DataFrame({"row": range(1, len(table) + 1)})
+    kept = pd.DataFrame({"row": range(1, len(table) + 1)}, table.index)
     if keep:  # as written, or the id 007 would come back as 7
         kept = open_table(args.file, args, as_text=True)[keep].convert_dtypes()
-    return to_csv(pd.concat([part.reset_index(drop=True) for part in (kept, scores)], axis=1))
+    return to_csv(pd.concat([kept, scores], axis=1))
 
 
 def _scores(model: Scorer, rows: pd.DataFrame, missing: Missing) -> pd.DataFrame:
-    if isinstance(model, GESResult):
-        return model.log_probability(rows, missing=missing).round(6).to_frame()
-    if isinstance(model, TraitModel):
-        return model.scores(rows, missing=missing).round(6)
-    chances = model.posterior(rows, missing=missing).round(6)
-    if isinstance(model, LatentClasses):
-        chances.columns = [f"P(class={state})" for state in chances]
-    else:
-        chances.columns = [f"P({latent}={state})" for latent, state in chances]
-    classes = pd.DataFrame(model.classify(rows, missing=missing)).astype("Int64")
-    return pd.concat([classes, chances], axis=1)
+    blank = model.is_blank(rows, missing)
+    with silenced():  # reading the rows again would give the same warnings
+        if isinstance(model, GESResult):
+            scores = model.log_probability(rows, missing=missing).to_frame()
+        elif isinstance(model, TraitModel):
+            scores = model.scores(rows, missing=missing)
+        else:
+            chances = model.posterior(rows, missing=missing)
+            # The classes of latent_classes belong to no named latent.
+            states = [x if isinstance(x, tuple) else ("class", x) for x in chances]
+            chances.columns = [f"P({latent}={state})" for latent, state in states]
+            classes = pd.DataFrame(model.classify(rows, missing=missing)).astype("Int64")
+            scores = classes.join(chances)
+    if blank.any():
+        warn(
+            f"{blank.sum():,} of the rows answer none of the model's columns, and get no score."
+        )
+        scores[blank] = None
+    return scores.round(6)
 
 
 def print_csv(text: str, path: Path | None) -> None:
@@ -98,5 +99,5 @@ def to_csv(table: pd.DataFrame) -> str:
         return f"'{cell}" if risky and as_number(cell) is None else cell
 
     cells = np.frompyfunc(inert, 1, 1)(table.to_numpy(object))
-    safe = pd.DataFrame(cells, columns=[inert(name) for name in table])
+    safe = pd.DataFrame(cells, columns=list(map(inert, table)))
     return safe.to_csv(index=False, lineterminator="\n")

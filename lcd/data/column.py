@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from lcd.data.codebook import MANY_NUMBERS
-from lcd.data.labels import as_number, meaning, plain_label, spelling, tidy
+from lcd.data.labels import as_number, meaning, spelling, tidy
 from lcd.data.missing import Missing, answers_in
+from lcd.data.numbers import holds_ranges
 from lcd.data.table import Labels, recode
 from lcd.data.warning import DataError, warn
 from lcd.names import Name, ordered
@@ -20,18 +21,32 @@ MANY_WORDS = 60  # a column with more is allowed, but suspicious
 RARER = 20  # a typo is at least so many times rarer than the label that was meant
 
 
+def code_categories(
+    column: pd.Series, people: np.ndarray, missing: Missing
+) -> tuple[np.ndarray, Labels]:
+    """As ``code_column``, with checks on the labels. Each line stands for ``people``."""
+    codes, labels = code_column(column, missing)
+    answered = codes >= 0
+    counts = np.bincount(codes[answered], people[answered])
+    if not holds_ranges(column):
+        _check_categorical(column.name, labels, answered.sum(), counts.sum())
+    if not is_ordered(column):  # those labels were not typed
+        _warn_of_typos(column.name, labels, counts)
+    return codes, labels
+
+
 def code_column(column: pd.Series, missing: Missing) -> tuple[np.ndarray, Labels]:
     """Each row's code (-1 if missing), and the labels that the codes stand for."""
     codes, answers = answers_in(column, missing)
     forms = defaultdict(list)  # the ways in which each answer is written
     for answer in answers:
         forms[meaning(answer)].append(answer)
-    meanings = ordered(map(_tidiest, forms.values()))
-    if is_ordered(column):
-        meanings = tuple(map(plain_label, column.cat.categories))
-    in_order = [x for x in dict.fromkeys(map(meaning, meanings)) if x in forms]
-    labels = tuple(forms[x][0] if len(forms[x]) == 1 else _tidiest(forms[x]) for x in in_order)
-    return recode(codes, map(meaning, answers), in_order), labels
+    in_order = (
+        column.cat.categories if is_ordered(column) else ordered(map(_tidiest, forms.values()))
+    )
+    meanings = [x for x in dict.fromkeys(map(meaning, in_order)) if x in forms]
+    labels = tuple(forms[x][0] if len(forms[x]) == 1 else _tidiest(forms[x]) for x in meanings)
+    return recode(codes, map(meaning, answers), meanings), labels
 
 
 def is_ordered(column: pd.Series) -> bool:
@@ -45,7 +60,7 @@ def _tidiest(forms: list[Hashable]) -> Hashable:
     return min(tidied, key=lambda v: (isinstance(v, str), len(str(v).encode()), str(v)))
 
 
-def check_categorical(name: Name, labels: Labels, n_lines: int, n_answers: int) -> None:
+def _check_categorical(name: Name, labels: Labels, n_lines: int, n_answers: int) -> None:
     """Refuse an identifier, free text or a measurement, and warn of what might be one.
 
     ``n_lines`` lines of the table answer the column, and stand for ``n_answers`` people.
@@ -89,7 +104,7 @@ def check_spellings(name: Name, labels: Iterable[Hashable]) -> None:
             )
 
 
-def warn_of_typos(name: Name, labels: Labels, counts: Sequence[float]) -> None:
+def _warn_of_typos(name: Name, labels: Labels, counts: np.ndarray) -> None:
     """Name each rare word that is one slip of the finger from a common one."""
     words = {x: n for x, n in zip(labels, counts, strict=True) if isinstance(x, str)}
     typos = [

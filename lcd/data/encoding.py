@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from lcd.data.codebook import all_value_labels
-from lcd.data.column import check_categorical, code_column, is_ordered, warn_of_typos
+from lcd.data.column import code_categories, is_ordered
 from lcd.data.missing import Missing, non_answers, warn_of_taking, warn_of_unmatched
 from lcd.data.numbers import (
     code_numbers,
-    holds_ranges,
     is_measurement,
     ranges,
     read_measurements,
@@ -116,37 +115,34 @@ def code_table(
     frame = as_frame(data)
     lines = sampling.lines(frame)
     counted = lines.counts > 0
-    if not counted.all():
+    if not counted.all():  # a line of nobody gives no category
         frame = frame[counted]
     measured = [x for x in numbers if x in names and is_measurement(frame[x], missing)]
+    if sampling.counts is None:
+        _warn_of_tally(frame, names)
 
     codes = np.full((len(counted), len(names)), -1, dtype=np.int16, order="F")
-    labels: list[Labels] = []
+    labels: dict[Name, Labels] = {}
     off_scale = {}
     for j, name in enumerate(names):
         if name in measured:
             values, gaps = read_measurements(frame[name], missing)
             if gaps:
                 off_scale[name] = gaps
-            cut = ranges(values, lines.counts[counted])
+            labels[name] = cut = ranges(values, lines.counts[counted])
             codes[counted, j] = code_numbers(values, cut)
-            labels.append(cut)
         else:
-            if sampling.counts is None and str(name).casefold() in COUNT_NAMES:
-                _warn_of_tally(frame[list(names)], name)
-            codes[counted, j], found = _categories(
-                frame[name], lines.headcounts[counted], missing
-            )
-            labels.append(found)
+            people = lines.headcounts[counted]
+            codes[counted, j], labels[name] = code_categories(frame[name], people, missing)
 
     # A person who answered only other columns is a row with missing answers, not a blank.
     is_person = (codes >= 0).any(axis=1)
-    others = ~frame.columns.isin([*names, *sampling.columns(data)])
-    is_person[counted] |= frame.loc[:, others].notna().any(axis=1).to_numpy()
+    others = frame.drop(columns=[*names, *sampling.columns(data)])
+    is_person[counted] |= others.notna().to_numpy(bool).any(axis=1)
 
     stated = frozenset(name for name in names if is_ordered(frame[name]))
-    table = replace(lines.with_codes(names, labels, codes), stated=stated, off_scale=off_scale)
-    return table.gathered() if is_person.all() else table.rows(is_person)
+    table = lines.with_codes(names, labels.values(), codes).rows(is_person)
+    return replace(table, stated=stated, off_scale=off_scale)
 
 
 def check_table(table: Table, given: Sequence[Data], missing: Missing) -> None:
@@ -188,25 +184,12 @@ def _variables(
     return ordered(wanted)
 
 
-def _categories(
-    column: pd.Series, people: np.ndarray, missing: Missing
-) -> tuple[np.ndarray, Labels]:
-    """A categorical column's codes and labels, checked."""
-    codes, labels = code_column(column, missing)
-    answered = codes >= 0
-    counts = np.bincount(codes[answered], people[answered])
-    if not holds_ranges(column):
-        check_categorical(column.name, labels, answered.sum(), counts.sum())
-    if not is_ordered(column):  # those labels were not typed
-        warn_of_typos(column.name, labels, counts.tolist())
-    return codes, labels
-
-
-def _warn_of_tally(frame: pd.DataFrame, name: Name) -> None:
-    rest = frame.drop(columns=[name])
-    if len(rest.columns) and len(rest) > 3 and not rest.duplicated().any():
-        warn(
-            f"This looks like a frequency table, but column {name!r} is taken as a variable. "
-            "If it says how often each line occurs, name it as the counts.",
-            see=["counts"],
-        )
+def _warn_of_tally(frame: pd.DataFrame, names: Sequence[Name]) -> None:
+    for name in names:
+        may_count = str(name).casefold() in COUNT_NAMES and len(names) > 1 and len(frame) > 3
+        if may_count and not frame.duplicated(set(names) - {name}).any():
+            warn(
+                f"This looks like a frequency table, but column {name!r} is taken as a "
+                "variable. If it says how often each line occurs, name it as the counts.",
+                see=["counts"],
+            )

@@ -18,26 +18,8 @@ ANSWERS_IN_A_ROW = 0.75
 
 def to_table(cells: Cells, as_text: bool) -> pd.DataFrame:
     """The table under the header. With ``as_text``, its numbers stay as they were written."""
-    codes, texts, widths = cells
-    n_filled = pd.Series(np.count_nonzero(codes, axis=1), codes.index)
-    written = n_filled[n_filled > 0]
-    if len(written) < 2:
-        raise ValueError("The table is empty: it needs a header and some rows.")
-    top = _header_line(cells, written)
-
-    # A line may stop short of separators that trail the header, but not of a named column.
-    is_short = widths <= np.flatnonzero(codes.loc[top])[-1]
-    overflows = codes.iloc[:, widths[top] :].any(axis=1)
-    # A blank line is no row, but a line of separators is a person who answered nothing.
-    is_row = ~is_short | (n_filled > 0)
-    for line in codes.index[is_row & (is_short | overflows) & (codes.index > top)]:
-        raise ValueError(
-            f"Line {line} has {widths[line]} {'cell' if widths[line] == 1 else 'cells'}, but "
-            f"the header on line {top} has {widths[top]}. Mend or delete line {line}; if a "
-            "title comes first, or the separator is wrong, use skip_rows=N or separator=CHAR.",
-        )
-
-    rows = codes[is_row].loc[top : written.index[-1]]
+    rows = _rows(cells)
+    texts = cells.texts
     names, questions, n_header_lines = read_header(rows.to_numpy(), texts)
     if n_header_lines == 1:
         _check_is_header(rows, texts)
@@ -53,6 +35,29 @@ def to_table(cells: Cells, as_text: bool) -> pd.DataFrame:
     if questions:
         table.attrs["questions"] = questions
     return table
+
+
+def _rows(cells: Cells) -> pd.DataFrame:
+    """The codes from the header to the last row. Refuse a line of another width."""
+    codes, _, widths = cells
+    n_filled = pd.Series(np.count_nonzero(codes, axis=1), codes.index)
+    written = n_filled[n_filled > 0]
+    if len(written) < 2:
+        raise ValueError("The table is empty: it needs a header and some rows.")
+    top = _header_line(cells, written)
+
+    # A line may stop short of separators that trail the header, but not of a named column.
+    is_short = widths <= np.flatnonzero(codes.loc[top])[-1]
+    overflows = codes.iloc[:, widths[top] :].any(axis=1)
+    # A blank line is no row, but a line of separators is a person who answered nothing.
+    is_row = ~is_short | (n_filled > 0)
+    for line, width in widths[is_row & (is_short | overflows)].loc[top:].items():
+        raise ValueError(
+            f"Line {line} has {width} {'cell' if width == 1 else 'cells'}, but the header on "
+            f"line {top} has {widths[top]}. Mend or delete line {line}; if a title comes "
+            "first, or the separator is wrong, use skip_rows=N or separator=CHAR."
+        )
+    return codes[is_row].loc[top : written.index[-1]]
 
 
 def _header_line(cells: Cells, n_filled: pd.Series) -> int:

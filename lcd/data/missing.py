@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -127,12 +127,9 @@ def gap_codes(numbers: list[float]) -> set[float]:
     if len(plain) < 2 or numbers[0] == -numbers[-1]:  # a scale such as -2, -1, 1, 2
         return found
     widest = np.diff([number for number in numbers if plain[0] <= number <= plain[-1]]).max()
-    for low, high in pairwise(numbers):
-        if high - low >= 2 * widest and low >= plain[-1]:
-            found.update(number for number in numbers if number >= high)
-        elif high - low >= 2 * widest and low < 0:
-            found.update(number for number in numbers if number <= low)
-    return found
+    stretches = np.split(numbers, 1 + np.flatnonzero(np.diff(numbers) >= 2 * widest))
+    apart = chain.from_iterable(stretch for stretch in stretches if plain[0] not in stretch)
+    return found | {number for number in apart if number < 0 or number > plain[-1]}
 
 
 def warn_of_taking(by_column: Mapping[Name, Sequence[Hashable]], as_missing: bool) -> None:

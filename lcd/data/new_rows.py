@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from lcd.data.codebook import ValueLabels, in_ranges, value_labels
+from lcd.data.codebook import in_ranges, value_labels
 from lcd.data.column import code_column
 from lcd.data.labels import as_in, as_number, distinct_texts, meaning
 from lcd.data.missing import Missing, declared, warn_of_taking
@@ -55,13 +55,10 @@ def code_rows(
             _warn_of_units(name, numbers, ranges)
             codes[:, j] = code_numbers(numbers, ranges)
             continue
-        own_codes, found = code_column(column, gaps)
-        texts = value_labels(column)
-        answers = _translated(found, known, texts)
-        codes[:, j] = recode(own_codes, answers, known)
-        new = [x for x, answer in zip(found, answers, strict=True) if answer not in known]
+        codes[:, j], new = _code_answers(column, known, gaps)
         newly_off[name] = new
         if off_scale is not None:
+            texts = value_labels(column)
             new = [x for x in new if x not in off_any_scale and not declines(texts.get(x, x))]
         if new:
             raise DataError(
@@ -73,14 +70,20 @@ def code_rows(
     return codes
 
 
-def _translated(found: Labels, known: Labels, texts: ValueLabels) -> Labels:
-    """One wave may hold the codes, and another their labels. Take what fits best."""
-    to_label = {meaning(code): text for code, text in texts.items()}
-    to_code = {meaning(text): code for code, text in texts.items()}
+def _code_answers(
+    column: pd.Series, known: Labels, missing: Missing
+) -> tuple[np.ndarray, list[Hashable]]:
+    """Each row's position in ``known``, and the answers that have none."""
+    codes, found = code_column(column, missing)
+    # One wave may hold the codes, and another their labels. Take the reading that fits best.
+    to_label = {meaning(code): text for code, text in value_labels(column).items()}
+    to_code = {meaning(text): code for code, text in to_label.items()}
     readings = []
     for translation in ({}, to_label, to_code):
-        readings.append(as_in(known, [translation.get(meaning(x), x) for x in found]))
-    return max(readings, key=lambda answers: sum(x in known for x in answers))
+        answers = as_in(known, [translation.get(meaning(x), x) for x in found])
+        new = [x for x, answer in zip(found, answers, strict=True) if answer not in known]
+        readings.append((recode(codes, answers, known), new))
+    return min(readings, key=lambda reading: len(reading[1]))
 
 
 def _missing_in_codebook(

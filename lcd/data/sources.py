@@ -60,26 +60,18 @@ def encode_together(
     tables = {}
     for key, source in sources.items():
         with errors_in(f"In {key!r}"):
-            table = coded(source, None, is_target=False)
-            if table.n_rows:
-                table = table.select(filter(table.labels_of.get, table.names))
-            spelled = [as_in(shared.get(x, ()), table.labels_of[x]) for x in table.names]
-            table = replace(table, labels=tuple(spelled))
+            table = _spelled_as(shared, coded(source, None, is_target=False))
             for name, theirs in table.labels_of.items():
-                if name in shared:
-                    check_spellings(name, shared[name] + theirs)
-                    _check_comparable(name, own.labels_of[name], theirs, key)
-                    if not set(theirs) <= set(shared[name]):
-                        shared[name] = ordered({*shared[name], *theirs})
+                if name not in shared:
+                    continue
+                check_spellings(name, shared[name] + theirs)
+                _check_comparable(name, own.labels_of[name], theirs, key)
+                if not set(theirs) <= set(shared[name]):
+                    shared[name] = ordered({*shared[name], *theirs})
         tables[str(key)] = table
 
-    # A column's order is that of the last table that states it for all the labels.
-    stated = set()
-    for table in [*tables.values(), own] if scales else []:
-        for name in table.stated.intersection(shared, table.names):
-            if set(table.labels_of[name]) == set(shared[name]):
-                shared[name] = table.labels_of[name]
-                stated.add(name)
+    stated = _stated_orders([*tables.values(), own], shared) if scales else {}
+    shared |= stated
 
     def recoded(table: Table) -> Table:
         table = table.relabelled([shared.get(x, table.labels_of[x]) for x in table.names])
@@ -99,6 +91,24 @@ def common_columns(key: str, source: Table, target: Table) -> Table:
             f"the target has {listing(target.names)}. Columns are matched by name."
         )
     return source.select(common)
+
+
+def _spelled_as(known: Mapping[Name, Labels], source: Table) -> Table:
+    """The columns that a source answers, with each label written as it is already known."""
+    if source.n_rows:
+        source = source.select(filter(source.labels_of.get, source.names))
+    labels = [as_in(known.get(name, ()), own) for name, own in source.labels_of.items()]
+    return replace(source, labels=tuple(labels))
+
+
+def _stated_orders(tables: list[Table], shared: Mapping[Name, Labels]) -> dict[Name, Labels]:
+    """Each column's order, from the last table that states it for all the labels."""
+    orders = {}
+    for table in tables:
+        for name, labels in table.labels_of.items():
+            if name in table.stated and set(labels) == set(shared.get(name, ())):
+                orders[name] = labels
+    return orders
 
 
 def _check_comparable(name: Name, ours: Labels, theirs: Labels, source: Hashable) -> None:

@@ -23,6 +23,26 @@ def check_no_stray_line(table: pd.DataFrame) -> None:
     """Refuse a line of a text file or a sheet whose answers no person gives."""
     if table.index.name != LINE or min(table.shape) < 2:
         return
+    is_odd, n_repeated = _evidence(table)
+    n_odd = is_odd.sum(axis=1)
+    at_the_edge = np.zeros(len(table), bool)
+    at_the_edge[0] = at_the_edge[-3:] = True
+    is_stray = (n_repeated == 0) & (n_odd >= np.where(at_the_edge, 1, 3))
+    is_stray |= at_the_edge & (n_odd >= 3) & (n_odd > n_repeated)  # a mean may be an answer
+    for i in np.flatnonzero(is_stray):
+        answers = table.iloc[i][is_odd[i]].tolist()
+        is_one_reply = 2 * len(set(answers)) <= len(answers)
+        if is_one_reply and (not at_the_edge[i] or all(_may_decline(x, i) for x in answers)):
+            continue  # a person who refused every question
+        other_way = ", or use skip_rows=N if it is the real header" if i == 0 else ""
+        raise ValueError(
+            f"Line {table.index[i]} ({answers[0]!r}, ...) has answers that no other has, so it "
+            f"looks like a second header, a total or a note. Delete it{other_way}."
+        )
+
+
+def _evidence(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells speak against their line, and how many of each line's speak for it."""
     is_small = len(table) < FEWEST_ROWS
     is_odd = np.zeros(table.shape, bool, order="F")
     n_repeated = np.zeros(len(table), int)
@@ -42,22 +62,7 @@ def check_no_stray_line(table: pd.DataFrame) -> None:
             # them. Under a column of names, which are all new, they must leave all the rest.
             fullest = table.count(axis=1)[::-1].cummax()[::-1]  # from each line on
             is_odd[:, j] = is_new & (fullest < (2 if is_new.all() else fullest.max()))
-
-    n_odd = is_odd.sum(axis=1)
-    at_the_edge = np.zeros(len(table), bool)
-    at_the_edge[0] = at_the_edge[-3:] = True
-    is_stray = (n_repeated == 0) & (n_odd >= np.where(at_the_edge, 1, 3))
-    is_stray |= at_the_edge & (n_odd >= 3) & (n_odd > n_repeated)  # a mean may be an answer
-    for i in np.flatnonzero(is_stray):
-        answers = table.iloc[i][is_odd[i]].tolist()
-        is_one_reply = 2 * len(set(answers)) <= len(answers)
-        if is_one_reply and (not at_the_edge[i] or all(_may_decline(x, i) for x in answers)):
-            continue  # a person who refused every question
-        other_way = ", or use skip_rows=N if it is the real header" if i == 0 else ""
-        raise ValueError(
-            f"Line {table.index[i]} ({answers[0]!r}, ...) has answers that no other has, so it "
-            f"looks like a second header, a total or a note. Delete it{other_way}."
-        )
+    return is_odd, n_repeated
 
 
 def _is_categorical(codes: np.ndarray) -> bool:

@@ -61,28 +61,29 @@ class Table:
 
     def gathered(self) -> Table:
         """The same people, with equal rows merged and sorted, and no row that counts for 0."""
-        first, place = _distinct_rows(self.codes, self.sizes)
-        counts = np.bincount(place, self.counts, len(first))
-        kept = counts > 0
-        codes = np.take(self.codes.T, first[kept], axis=1).T  # each column contiguous
-        if self.squares is None or not kept.any():
-            counts = counts[kept].astype(np.int64)
+        kept = np.flatnonzero(self.counts > 0)
+        codes, place = _distinct_rows(self.codes.T.take(kept, axis=1), self.sizes)
+        counts = np.bincount(place, self.counts[kept])
+        if self.squares is None or not len(kept):
+            counts = counts.astype(np.int64)
             return replace(
                 self, codes=codes, counts=counts, squares=None, people=None, design=None
             )
 
-        squares = np.bincount(place, self.squares)[kept]
+        merging = sparse.csr_array(
+            (np.ones_like(kept), (place, kept)), (len(codes), len(self.codes))
+        )
+        squares = merging @ self.squares
         scale = counts.sum() / squares.sum()
         design = self.design
         if design is not None:
-            merging = sparse.csr_array((np.full(len(place), scale), (place, range(len(place)))))
-            design = replace(design, weights=merging[kept] @ design.weights)
+            design = replace(design, weights=scale * merging @ design.weights)
         return replace(
             self,
             codes=codes,
-            counts=counts[kept] * scale,
+            counts=counts * scale,
             squares=squares * scale**2,
-            people=np.bincount(place, self.people)[kept].astype(np.int64),
+            people=merging @ self.people,
             design=design,
         )
 
@@ -109,7 +110,7 @@ class Table:
     @cached_property
     def sizes(self) -> tuple[int, ...]:
         """The number of categories of each column."""
-        return tuple(len(labels) for labels in self.labels)
+        return tuple(map(len, self.labels))
 
     @cached_property
     def position(self) -> dict[Name, int]:
@@ -124,10 +125,10 @@ class Table:
     def index(self, name: Name) -> int:
         """The position of a column."""
         check_known([name], self.names)
-        return self.names.index(name)
+        return self.position[name]
 
     def with_codes(
-        self, names: Sequence[Name], labels: Sequence[Labels], codes: np.ndarray
+        self, names: Iterable[Name], labels: Iterable[Labels], codes: np.ndarray
     ) -> Table:
         """The same people and design, with other columns. ``codes`` has a row for each row.
 
@@ -137,12 +138,9 @@ class Table:
 
     def rows(self, keep: np.ndarray) -> Table:
         """The table of the distinct rows that ``keep`` marks."""
-        part = replace(self, codes=self.codes[keep], counts=self.counts[keep])
-        if self.squares is not None:
-            part = replace(part, squares=self.squares[keep], people=self.headcounts[keep])
-        if self.design is not None:
-            part = replace(part, design=replace(self.design, weights=self.design.weights[keep]))
-        return part.gathered()
+        counts = np.zeros_like(self.counts)
+        counts[keep] = self.counts[keep]
+        return replace(self, counts=counts).gathered()
 
     def select(self, columns: Iterable[Name]) -> Table:
         """The table of some columns. Rows that answer none of them stay, as missing."""
@@ -215,9 +213,7 @@ class Table:
 
     def contingency(self, columns: Sequence[Name]) -> np.ndarray:
         """Counts with one axis per column, in the order given, of the rows that answer all."""
-        where = [self.index(name) for name in columns]
-        shape = tuple(self.sizes[j] for j in where)
-        n_cells = math.prod(shape)
+        n_cells = math.prod(self.sizes[self.index(name)] for name in columns)
         if n_cells > MAX_CELLS:
             raise ValueError(
                 f"The table of {listing(columns)} would have {n_cells:,} cells; "
@@ -231,8 +227,7 @@ class Table:
         drawn = np.empty_like(self.counts)
         if self.squares is None:
             drawn[order] = rng.multinomial(self.n_rows, self.counts[order] / self.n_rows)
-            codes = np.asfortranarray(self.codes[drawn > 0])
-            return replace(self, codes=codes, counts=drawn[drawn > 0])
+            return replace(self, counts=drawn).gathered()
 
         mean_weight = self.squares / self.counts
         design = self.design
@@ -326,14 +321,14 @@ def recode(codes: np.ndarray, old: Iterable[Hashable], new: Iterable[Hashable]) 
     return np.array([*new_codes, -1], dtype=np.int32)[codes]  # -1 picks the last
 
 
-def _distinct_rows(codes: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct row first stands, in sorted order, and each row's place among them.
+def _distinct_rows(columns: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of some columns, in sorted order, and each row's place among them.
 
     A row is read as one number, with a digit for each column.
     """
-    number = np.zeros(len(codes), dtype=np.int64)
+    number = np.zeros(columns.shape[1], dtype=np.int64)
     bound = 1
-    for column, size in zip(codes.T, sizes, strict=True):
+    for column, size in zip(columns, sizes, strict=True):
         base = size + 1  # one more for "missing"
         if bound * base >= 2**63:  # renumber the rows so far, before the numbers overflow
             seen, number = np.unique(number, return_inverse=True)
@@ -341,7 +336,7 @@ def _distinct_rows(codes: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray,
         number = number * base + (column + 1)
         bound *= base
     _, first, place = np.unique(number, return_index=True, return_inverse=True)
-    return first, place
+    return columns.take(first, axis=1).T, place  # each column contiguous
 
 
 def _scrambled(values: np.ndarray) -> np.ndarray:

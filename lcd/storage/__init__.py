@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 from lcd.data import warn
 from lcd.result import FilePath, Result
 from lcd.storage import v1, v2
-from lcd.storage.codec import Builder, Json, Reader, Writer
+from lcd.storage.codec import Json, Reader, Writer
 from lcd.version import __version__
 from lcd.writing import write_whole
 
@@ -52,11 +51,8 @@ def load(path: FilePath) -> Any:
     try:
         stored = json.loads(text, parse_float=_whole_as_integer)
         version = stored["version"]
-        if version == 1:
-            return _load_version_1(text, stored, path)
         if version <= FORMAT_VERSION:
-            _check_digest(stored)
-            return _result_in(stored, v2.build)
+            return _result_in(stored, json.loads(text), path)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise _damaged(path) from error
     raise ValueError(
@@ -67,39 +63,32 @@ def load(path: FilePath) -> Any:
 
 def _read_if_ours(path: FilePath) -> bytes:
     """The file's bytes. Another kind of file is refused by its two ends, and never read."""
-    with Path(path).expanduser().open("rb") as file:
-        start = file.read(END_BYTES)
-        end = b""
-        if file.seekable():
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(size - END_BYTES, 0))
-            end = file.read()
-            file.seek(len(start))
-        ends = (start + end).replace(b"\0", b"")  # the zeros of UTF-16, which PowerShell writes
-        if f'"{FORMAT}"'.encode() in ends:
-            return start + file.read()
-    if b'"command"' in ends:
-        raise ValueError(f"{path} is what --json prints. Save a model with --save.")
-    raise _damaged(path)
+    file = Path(path).expanduser()
+    if file.is_file():  # and not a pipe
+        with file.open("rb") as stream:
+            ends = stream.read(END_BYTES)
+            stream.seek(max(file.stat().st_size - END_BYTES, 0))
+            ends += stream.read()
+        text = ends.decode("latin-1").replace("\0", "")  # the zeros of PowerShell's UTF-16
+        if f'"{FORMAT}"' not in text:
+            if '"command"' in text:
+                raise ValueError(f"{path} is what --json prints. Save a model with --save.")
+            raise _damaged(path)
+    return file.read_bytes()
 
 
-def _load_version_1(text: bytes, without_whole_floats: Json, path: FilePath) -> Any:
-    """Its checksum tells 1.0 from 1, so it is of no use once a tool has rewritten those."""
-    stored = json.loads(text)
-    is_rewritten = _digest(stored) == _digest(without_whole_floats)
-    if not is_rewritten:
-        _check_digest(stored)
-    result = _result_in(stored, v1.build)
+def _result_in(with_integers: Json, as_written: Json, path: FilePath) -> Result:
+    """Version 1's checksum tells 1.0 from 1, and is of no use once a tool rewrites those."""
+    is_old = with_integers["version"] == 1
+    stored = as_written if is_old else with_integers
     if stored["sha256"] != _digest(stored["result"]):
+        if not is_old or _digest(as_written) != _digest(with_integers):
+            raise ValueError("The checksum differs.")
         warn(
             f"Another program has rewritten {path}, so its checksum cannot show that its "
             "numbers are as they were saved. Save it again, and that will no longer matter."
         )
-    return result
-
-
-def _result_in(stored: Json, build: Builder) -> Result:
-    result = Reader(stored["result"], build).read(stored["result"])
+    result = Reader(stored["result"], v1.build if is_old else v2.build).read(stored["result"])
     if not isinstance(result, Result):
         raise TypeError("The file holds no result.")
     return result
@@ -113,11 +102,6 @@ def _whole_as_integer(text: str) -> int | float:
 
 def _digest(content: Json) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _check_digest(stored: Json) -> None:
-    if stored["sha256"] != _digest(stored["result"]):
-        raise ValueError("The checksum differs.")
 
 
 def _damaged(path: FilePath) -> ValueError:
