@@ -12,7 +12,7 @@ import pandas as pd
 from lcd.data.codebook import CODEBOOK
 from lcd.data.warning import DataWarning, listening
 from lcd.names import Name
-from lcd.result import Record, Result, of_columns
+from lcd.result import BY_COLUMN, Record, Result, of_columns
 from lcd.version import __version__
 
 P = ParamSpec("P")
@@ -20,7 +20,6 @@ R = TypeVar("R", bound=Result)
 
 MOST_VALUES = 20  # a longer list is data, such as weights, and not a setting
 NO_SETTINGS = ("sources", "progress", "n_jobs")
-BY_COLUMN = ("missing", "order")  # settings that may hold a column's labels
 
 
 def recorded(method: Callable[P, R]) -> Callable[P, R]:

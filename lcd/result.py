@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike
 NamePairs = Iterable[tuple[Name, Name]]
 
+BY_COLUMN = ("missing", "order")  # the options that may hold each column's labels
+
 
 class Estimate(NamedTuple):
     """A number with its 95% interval. The number is NaN if only the interval is known."""

@@ -51,7 +51,7 @@ def spelling_by(labels: ValueLabels, answer: Hashable) -> Hashable:
     return spelling(labels.get(meaning(answer), answer))
 
 
-def in_ranges(code: Hashable, ranges: Iterable[CodeRange]) -> bool:
+def in_ranges(code: Any, ranges: Iterable[CodeRange]) -> bool:
     """Whether a code lies in one of the ranges. No text lies between two numbers."""
     kind = str if isinstance(code, str) else int | float
     return any(isinstance(low, kind) and low <= code <= high for low, high in ranges)
@@ -101,7 +101,7 @@ def _missing_ranges(name: str, metadata: "Metadata") -> list[CodeRange]:
     return [(span["lo"], span["hi"]) for span in spans]
 
 
-def _distinct_labels(texts: ValueLabels, seen: set[Hashable]) -> ValueLabels:
+def _distinct_labels(texts: Mapping, seen: set[Hashable]) -> ValueLabels:
     """Each code's label, with the code added if another code would have the same."""
     labels = {plain_label(x): tidy(texts[x]) or str(plain_label(x)) for x in texts}
     uses = Counter(map(spelling, [*labels.values(), *seen.difference(labels)]))

@@ -88,10 +88,11 @@ def encode_scales(
     missing: Missing = (),
     numbers: Iterable[Name] = (),
     nominal: Collection[Name] = (),
-    **sampling: Weights,
+    counts: Name | None = None,
+    **design: Weights,
 ) -> Table:
     """As ``encode``, with every column but the ``nominal`` ones read as a scale."""
-    table = code_table(data, columns, Sampling(**sampling), missing, numbers)
+    table = code_table(data, columns, Sampling(counts, **design), missing, numbers)
     check_table(table, [data], missing)
     if isinstance(data, Table) and order is None:
         nominal = {*nominal, *table.stated}  # their scales are settled
@@ -136,7 +137,7 @@ def code_table(
             codes[counted, j], labels[name] = code_categories(frame[name], people, missing)
 
     # A person who answered only other columns is a row with missing answers, not a blank.
-    is_person = (codes >= 0).any(axis=1)
+    is_person = codes.max(axis=1, initial=-1) >= 0
     others = frame.drop(columns=[*names, *sampling.columns(data)])
     is_person[counted] |= others.notna().to_numpy(bool).any(axis=1)
 

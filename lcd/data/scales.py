@@ -36,7 +36,7 @@ def read_order(order: Order, columns: Sequence[Name]) -> Labels | dict[Name, Lab
 
 def _read_list(given: object) -> Labels:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | set | frozenset)
-    labels = tuple(given) if is_list else ()  # type: ignore[arg-type]
+    labels: Labels = tuple(given) if is_list else ()  # type: ignore[arg-type]
     if len(labels) < 2 or not all(isinstance(label, Hashable) for label in labels):
         raise ValueError(
             f"order has {given!r} where it needs a list of two or more labels from low to "

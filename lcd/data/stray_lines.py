@@ -29,7 +29,7 @@ def check_no_stray_line(table: pd.DataFrame) -> None:
     at_the_edge[0] = at_the_edge[-3:] = True
     is_stray = (n_repeated == 0) & (n_odd >= np.where(at_the_edge, 1, 3))
     is_stray |= at_the_edge & (n_odd >= 3) & (n_odd > n_repeated)  # a mean may be an answer
-    for i in np.flatnonzero(is_stray):
+    for i in np.flatnonzero(is_stray).tolist():
         answers = table.iloc[i][is_odd[i]].tolist()
         is_one_reply = 2 * len(set(answers)) <= len(answers)
         if is_one_reply and (not at_the_edge[i] or all(_may_decline(x, i) for x in answers)):
@@ -66,7 +66,7 @@ def _evidence(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _is_categorical(codes: np.ndarray) -> bool:
-    return ROWS_PER_ANSWER * max(codes.max(), 1) < np.count_nonzero(codes >= 0)
+    return ROWS_PER_ANSWER * max(codes.max(), 1) < (codes >= 0).sum()
 
 
 def _is_new(codes: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ def read_header(rows: np.ndarray, texts: np.ndarray) -> tuple[list[str], dict[st
     return names, {}, 1
 
 
-def bookkeeping(table: pd.DataFrame) -> list[Name]:
+def bookkeeping(table: pd.DataFrame) -> list[str]:
     """The columns that a survey tool added for its own records."""
     if is_surveymonkey(table):
         return [name for name in table if SURVEYMONKEY.fullmatch(_field(name))]

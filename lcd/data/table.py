@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -157,7 +158,7 @@ class Table:
         """
         table = self.settled()
         is_gap = table.codes < 0
-        keep = ~is_gap.any(axis=1)
+        keep = is_gap.sum(axis=1) == 0
         if keep.all():
             return table
         gaps = table.headcounts @ is_gap
@@ -268,7 +269,7 @@ class Table:
         return f"Table({self.n_rows:,} rows; columns {listing(self.names)})"
 
 
-Data = pd.DataFrame | np.ndarray | Table  # what the calls take
+Data: TypeAlias = pd.DataFrame | np.ndarray | Table  # what the calls take
 
 
 def as_frame(data: object) -> pd.DataFrame:

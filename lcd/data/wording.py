@@ -75,7 +75,8 @@ def lean(label: Hashable) -> float | None:
 
 def by_wording(labels: Sequence[Hashable]) -> list[Hashable]:
     """The labels as their wording leans. Those that it cannot tell apart stay as they are."""
-    return sorted(labels, key=lambda label: _PLAIN if lean(label) is None else lean(label))
+    leans = {label: found for label in labels if (found := lean(label)) is not None}
+    return sorted(labels, key=lambda label: leans.get(label, _PLAIN))
 
 
 def declines(label: Hashable) -> bool:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from lcd.data import Table
 from lcd.names import Name
-from lcd.result import Record, Result
+from lcd.result import BY_COLUMN, Record, Result, of_columns
 from lcd.storage.v2 import ENTRIES, Parts
 from lcd.storage.without_rows import Outline
 
@@ -51,7 +51,7 @@ def _is_safe_in_json(value: object) -> bool:
 class Writer:
     """Writes each object of ``ENTRIES`` once, and after that refers to it by its number.
 
-    Wherever a table or a record stands, it is cut down to the columns that the result ``used``.
+    Each table, record and option by column is cut down to the columns that the result ``used``.
     """
 
     def __init__(self, used: Collection[Name]) -> None:
@@ -98,7 +98,9 @@ class Writer:
             value = Outline.of(value, self._used)
         elif isinstance(value, Record):
             value = value.only(self._used)
-        parts = {key: self.write(part) for key, part in ENTRIES[name].write(value).items()}
+        parts = {}
+        for key, part in ENTRIES[name].write(value).items():
+            parts[key] = self.write(of_columns(part, self._used) if key in BY_COLUMN else part)
         stored = {"type": name, "number": number, "parts": parts}
         if isinstance(value, Result) and value.record != Record():
             stored["record"] = self.write(value.record)

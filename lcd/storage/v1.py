@@ -48,11 +48,7 @@ def build(name: str, parts: Parts) -> object:
     """
     parts = ADDED.get(name, {}) | {key.removeprefix("_"): part for key, part in parts.items()}
     if name == "Table":
-        kept = {key: parts[key] for key in ("names", "labels", "n_rows", "total")}
-        parts = kept | {
-            "weighted": parts["squares"] is not None,
-            "degrees_of_freedom": math.inf,
-        }
+        parts |= {"weighted": parts["squares"] is not None, "degrees_of_freedom": math.inf}
     if name in ("LatentResult", "LatentModel", "TraitModel"):
         parts["settings"] = _settings(parts["settings"])
     if name in ("LatentModel", "TraitModel"):

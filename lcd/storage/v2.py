@@ -6,9 +6,9 @@ attributes ``x`` and ``y`` under their own names, and ``rise`` under the old key
 A change to a released key needs a new version, and a migration like :mod:`lcd.storage.v1`.
 """
 
-from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from itertools import permutations
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ from lcd.latent.traits.fitting import Traits
 from lcd.latent.traits.ram import A, Ram, S
 from lcd.network.conditionals import FreeTable, Logistic
 from lcd.network.fitting import Fit
-from lcd.result import Record, of_columns
+from lcd.result import Record
 from lcd.scoring import GESResult, KTLResult, TransferResult
 from lcd.storage.without_rows import Outline, SavedOrdinal, SavedPairs
 
@@ -63,59 +63,53 @@ class Entry(NamedTuple):
     read: Callable[[Parts], object]
 
 
-def as_attributes(cls: type, keys: str, **renamed: str) -> Entry:
-    """The entry of a class whose constructor takes the attributes that are stored."""
+def as_attributes(
+    cls: type,
+    keys: str,
+    cached: str = "",
+    worked_out: Mapping[str, Callable[[Any], object]] | None = None,
+    **renamed: str,
+) -> Entry:
+    """The entry of a class whose constructor takes the attributes that are stored.
+
+    No row is ever written, so what needs the rows is stored ready: the ``cached`` properties,
+    and the keys that are ``worked_out`` by a function as the object is saved.
+    """
     attributes = {key: key for key in keys.split()} | renamed
+    getters: dict[str, Callable] = {key: attrgetter(key) for key in cached.split()}
+    getters |= {key: attrgetter(name) for key, name in attributes.items()}
+    getters |= worked_out or {}
 
     def write(value: object) -> Parts:
-        return {key: getattr(value, name) for key, name in attributes.items()}
+        return {key: get(value) for key, get in getters.items()}
 
     def read(parts: Parts) -> object:
-        return cls(**{name: parts[key] for key, name in attributes.items()})
+        value = cls(**{name: parts[key] for key, name in attributes.items()})
+        for key in cached.split():
+            vars(value)[key] = parts[key]
+        return value
 
     return Entry(cls, write, read)
 
 
-# Tables. No row is ever written.
-
-
-def _write_table(table: Table) -> Parts:
-    return {
-        "names": table.names,
-        "labels": table.labels,
-        "n_rows": table.n_rows,
-        "total": table.total,
-        "weighted": table.squares is not None,
-        "degrees_of_freedom": table.degrees_of_freedom,
-    }
-
-
-def _read_table(parts: Parts) -> Outline:
-    return Outline(**parts)
-
-
-def _from_rows(cls: type, saved: type, keys: str, **renamed: str) -> Entry:
+def _from_rows(cls: type, saved: type, keys: str) -> Entry:
     """The entry of a class that is built from rows, and so comes back as ``saved``."""
-    return as_attributes(saved, keys, **renamed)._replace(cls=cls)
+    return as_attributes(saved, keys)._replace(cls=cls)
 
 
 # Searches for a graph among the columns.
 
-_SEARCH = "graph dag score steps n_rows equivalent_sample_size table strengths missing"
-
 
 def _search(cls: type, keys: str = "") -> Entry:
-    """A search's result, with the network that its rows would give."""
-    entry = as_attributes(cls, f"{_SEARCH} {keys}", network="_network")
+    keys += " graph dag score steps n_rows equivalent_sample_size table strengths missing"
+    return as_attributes(cls, keys, worked_out={"network": _network}, network="_network")
 
-    def write(result: GESResult) -> Parts:
-        try:
-            network = result.to_network()
-        except ValueError:  # a table past the limit, which the original could not give either
-            network = None
-        return {**entry.write(result), "network": network}
 
-    return entry._replace(write=write)
+def _network(result: GESResult) -> Network | None:
+    try:
+        return result.to_network()
+    except ValueError:  # a table past the limit, which the original could not give either
+        return None
 
 
 class _Masks(NamedTuple):
@@ -161,43 +155,19 @@ def _read_step(parts: Parts) -> object:
     return _STEP.read({**parts, "cpdag": _arcs(parts["cpdag"].into, parts["knowledge"].nodes)})
 
 
-# Latent models. What a model would work out from its rows is worked out as it is saved.
-
+# Latent models.
 
 _LATENT_KEYS = "clusters unassigned n_states graph n_rows links table settings"
-_LATENT = as_attributes(LatentResult, _LATENT_KEYS)
-
-
-def _write_latent_result(result: LatentResult) -> Parts:
-    settings = replace(
-        result.settings,
-        missing=of_columns(result.settings.missing, result.used_columns),
-        order=of_columns(result.settings.order, result.used_columns),
-    )
-    return {**_LATENT.write(result), "settings": settings}
 
 
 def _model(cls: type[LatentModel]) -> Entry:
-    entry = as_attributes(
+    return as_attributes(
         cls,
         f"{_LATENT_KEYS} kind why edges independences fitted kept inflation open_graphs "
         "ruled_out required sources off_scale notes other_levels",
+        cached="saturated diagnostics",
+        worked_out={"diagnostics": lambda model: model.diagnostics.of(model.used_columns)},
     )
-
-    def write(model: LatentModel) -> Parts:
-        return {
-            **entry.write(model),
-            **_write_latent_result(model),
-            "saturated": model.saturated,
-            "diagnostics": model.diagnostics.of(model.used_columns),
-        }
-
-    def read(parts: Parts) -> object:
-        model = entry.read(parts)
-        vars(model).update(saturated=parts["saturated"], diagnostics=parts["diagnostics"])
-        return model
-
-    return Entry(cls, write, read)
 
 
 def _write_ram(ram: Ram) -> Parts:
@@ -218,26 +188,8 @@ def _read_ram(parts: Parts) -> Ram:
 
 def _with_covariance(cls: type, keys: str, covariance: Callable[[Any], object]) -> Entry:
     """The entry of a fit, with the covariance that its rows give."""
-    entry = as_attributes(cls, keys, covariance="saved_covariance")
-    return entry._replace(write=lambda fit: {**entry.write(fit), "covariance": covariance(fit)})
-
-
-_CLASSES = as_attributes(
-    LatentClasses,
-    "n_classes log_likelihood n_parameters comparison priors tables identified converged "
-    "n_rows table parameters unknown constant missing",
-)
-
-
-def _write_classes(model: LatentClasses) -> Parts:
-    missing = of_columns(model.missing, model.used_columns)
-    return {**_CLASSES.write(model), "errors": model.errors, "missing": missing}
-
-
-def _read_classes(parts: Parts) -> object:
-    model = _CLASSES.read(parts)
-    object.__setattr__(model, "errors", parts["errors"])
-    return model
+    worked_out = {"covariance": covariance}
+    return as_attributes(cls, keys, worked_out=worked_out, covariance="saved_covariance")
 
 
 # The types of pandas. A column is its values and the name of its dtype.
@@ -299,7 +251,9 @@ ENTRIES: dict[str, Entry] = {
         Record, "call version settings questions n_given warnings codebook"
     ),
     # Data
-    "Table": Entry(Table, _write_table, _read_table),
+    "Table": _from_rows(
+        Table, Outline, "names labels n_rows total weighted degrees_of_freedom"
+    ),
     "Bin": as_attributes(Bin, "low high median"),
     "Range": as_attributes(Range, "low high median"),
     # Graphs
@@ -342,7 +296,7 @@ ENTRIES: dict[str, Entry] = {
         "keep_straight_liners seed links",
     ),
     "Assumed": as_attributes(Assumed, "observed required forbidden tiers graph confounded"),
-    "LatentResult": _LATENT._replace(write=_write_latent_result),
+    "LatentResult": as_attributes(LatentResult, _LATENT_KEYS),
     "LatentModel": _model(LatentModel),
     "TraitModel": _model(TraitModel),
     "FittedClasses": _with_covariance(
@@ -380,7 +334,12 @@ ENTRIES: dict[str, Entry] = {
         "graph edges n_rows high_ends off_scale",
     ),
     # Classes
-    "LatentClasses": Entry(LatentClasses, _write_classes, _read_classes),
+    "LatentClasses": as_attributes(
+        LatentClasses,
+        "n_classes log_likelihood n_parameters comparison priors tables identified converged "
+        "n_rows table parameters unknown constant missing",
+        cached="errors",
+    ),
     "Fit": as_attributes(Fit, "network log_likelihood n_parameters converged conditionals"),
     "FreeTable": as_attributes(FreeTable, ""),
     "Logistic": as_attributes(Logistic, "features"),
@@ -398,10 +357,8 @@ ENTRIES: dict[str, Entry] = {
         read=lambda parts: CPTensor(parts["cp_tensor"]),
     ),
     "Interval": as_attributes(pd.Interval, "left right closed"),
-    "Period": Entry(
-        pd.Period,
-        write=lambda period: {"ordinal": period.ordinal, "freq": period.freqstr},
-        read=lambda parts: pd.Period(ordinal=parts["ordinal"], freq=parts["freq"]),
+    "Period": as_attributes(
+        pd.Period, "ordinal freq", worked_out={"freq": attrgetter("freqstr")}
     ),
     "Index": Entry(pd.Index, _write_index, _read_index),
     "Series": Entry(pd.Series, _write_series, _read_series),

@@ -27,6 +27,7 @@ class Outline(Table):
         object.__setattr__(self, "names", names)
         object.__setattr__(self, "labels", labels)
         object.__setattr__(self, "squares", np.empty(0) if weighted else None)
+        self.weighted = weighted
         self.n_rows = n_rows
         self.total = total
         self.degrees_of_freedom = degrees_of_freedom
@@ -34,8 +35,7 @@ class Outline(Table):
     @classmethod
     def of(cls, table: Table, used: Collection[Name]) -> "Outline":
         """The table's outline, in which only the ``used`` columns have labels."""
-        columns = zip(table.names, table.labels, strict=True)
-        labels = tuple(own if name in used else () for name, own in columns)
+        labels = tuple(own if name in used else () for name, own in table.labels_of.items())
         weighted = table.squares is not None
         return cls(
             table.names, labels, table.n_rows, table.total, weighted, table.degrees_of_freedom
