@@ -131,16 +131,16 @@ def labels_in(table: Table, orders: Sequence[Order | np.ndarray]) -> dict[Name, 
 def learned_labels(table: Table, observed: Collection[Name] = ()) -> dict[Name, Labels]:
     """The labels from low to high, by ``learn_orders``, of a table whose columns all vary."""
     if table.stated.issuperset(table.names):
-        return dict(zip(table.names, table.labels, strict=True))
+        return table.labels_of
     return labels_in(table, learn_orders(Pairs(table), observed))
 
 
 def in_orders(table: Table, orders: Mapping[Name, Labels]) -> Table:
     """The table with its labels in these orders, wherever one lists all of a column's."""
-    labels = list(table.labels)
-    for j, name in enumerate(table.names):
-        if set(labels[j]) <= set(orders.get(name, ())):
-            labels[j] = tuple(label for label in orders[name] if label in labels[j])
+    labels = []
+    for name, own in table.labels_of.items():
+        in_order = tuple(label for label in orders.get(name, ()) if label in own)
+        labels.append(in_order if len(in_order) == len(own) else own)
     return table if tuple(labels) == table.labels else table.relabelled(labels)
 
 

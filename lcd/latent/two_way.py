@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+from scipy.special import rel_entr
 
 from lcd.data import Table
-from lcd.latent.pairs import Pairs
+from lcd.latent.pairs import Pairs, block_sums
 from lcd.names import Name
 
 TwoWay = Callable[[Name, Name], np.ndarray]  # a model's P(x, y)
@@ -25,18 +25,31 @@ def two_way_misfit(table: Table, model: TwoWay, modelled: Collection[Name]) -> p
     if not table.names:
         return pd.DataFrame([], columns=_HEADINGS)
     pairs = Pairs(table)
-    rows = []
+    expected = pairs.apart.copy()  # the tables side by side, of which the upper half is used
     for (i, x), (j, y) in combinations(enumerate(table.names), 2):
-        seen = pairs.counts[pairs.cells[i], pairs.cells[j]]
-        apart = pairs.apart[pairs.cells[i], pairs.cells[j]]
-        n = seen.sum()
-        if n == 0:
-            continue
-        expected = _raked(model(x, y), seen) if x in modelled and y in modelled else apart
-        g2 = _g2(seen, expected)
-        df = (seen.shape[0] - 1) * (seen.shape[1] - 1)
-        rows.append((x, y, g2, df, np.sqrt(max(g2 - df, 0) / n), _g2(seen, apart), n))
-    return pd.DataFrame(rows, columns=_HEADINGS)
+        if x in modelled and y in modelled:
+            expected[pairs.cells[i], pairs.cells[j]] = model(x, y) + 1e-300
+
+    # Each table is raked to the margins that were seen, which gaps in the answers can shift.
+    owner = np.repeat(range(len(table.names)), table.sizes)
+    starts = [cells.start for cells in pairs.cells]
+    for axis in _RAKINGS * [1, 0]:
+        seen = np.add.reduceat(pairs.counts, starts, axis)
+        ours = np.add.reduceat(expected, starts, axis) + 1e-300
+        expected *= np.take(seen / ours, owner, axis)
+
+    shared = np.nonzero(np.triu(pairs.together, 1))
+
+    def g2(expected: np.ndarray) -> np.ndarray:
+        return 2 * block_sums(rel_entr(pairs.counts, expected), owner)[shared]
+
+    n = pairs.together[shared]
+    df = (np.take(table.sizes, shared) - 1).prod(axis=0)
+    misfit = g2(expected)
+    first, second = ([table.names[j] for j in own] for own in shared)
+    residual = np.sqrt(np.maximum(misfit - df, 0) / n)
+    columns = first, second, misfit, df, residual, g2(pairs.apart), n
+    return pd.DataFrame(dict(zip(_HEADINGS, columns, strict=True)))
 
 
 def share_explained(left: float, whole: float, df: float, df_whole: float) -> float:
@@ -44,17 +57,3 @@ def share_explained(left: float, whole: float, df: float, df_whole: float) -> fl
     if whole <= df_whole:
         return 0.0
     return float(np.clip(1 - (left - df) / (whole - df_whole), 0, 1))
-
-
-def _g2(seen: np.ndarray, expected: np.ndarray) -> float:
-    return 2 * (xlogy(seen, seen) - xlogy(seen, expected)).sum()
-
-
-def _raked(chances: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """The table with the margins that were seen, which gaps in the answers can shift."""
-    expected = chances + 1e-300
-    for _ in range(_RAKINGS):
-        for axis in (1, 0):
-            ours = expected.sum(axis, keepdims=True) + 1e-300
-            expected = expected * (seen.sum(axis, keepdims=True) / ours)
-    return expected

@@ -159,12 +159,15 @@ def _borrow(
     solution = Solution(target.pilot, structure, target.kind.estimate(target.pilot, dag, True))
 
     for key, scales in trusted.items():
-        lent = list(chain(*(fit.anchors(key) for fit in shared.values())))
+        lent = list(chain(*(fit.shared_by(key) for fit in shared.values())))
         for column in chain(*clusters.values()):
             if column in scales.kept.names:
                 report.append((key, "column", (column,), column in lent))
-        if key in sources:
-            report += _verdicts(key, sources[key].structure.graph, structure.graph)
+        theirs = sources[key].structure.graph if key in sources else Graph()
+        for pair in combinations(theirs.nodes, 2):
+            is_edge = theirs.adjacent(*pair)
+            agrees = is_edge == structure.graph.adjacent(*pair)
+            report.append((key, "edge" if is_edge else "no edge", pair, agrees))
     unassigned = {x: why for x, why in own.unassigned.items() if x not in target.table.names}
     scales = Scales(own.kept, clusters, unassigned, kind, why=f"as in {best}")
     return _with_report(assemble(target.kind, solution, scales, given, settings), report)
@@ -205,35 +208,35 @@ def _stacked(given: Table, own: Scales, sources: Mapping[str, Scales]) -> Table:
 
     A column's labels take the order that they have in the largest table that shows them all.
     """
-    tables: dict[Group, Table] = {TARGET: own.kept}
     names = own.kept.names
+    tables: dict[Group, Table] = {TARGET: own.kept}
     for key, scales in sources.items():
         tables[key] = scales.kept.select(set(scales.kept.names) & set(names))
     blocks = []
     for g, rows in enumerate(tables.values()):
         codes = np.full((len(rows.codes), len(names) + 1), -1, dtype=np.int16)
-        labels = [given.labels[given.index(x)] for x in rows.names]
-        codes[:, [names.index(x) for x in rows.names]] = rows.recoded(labels)
+        where = [names.index(x) for x in rows.names]
+        codes[:, where] = rows.recoded([given.labels_of[x] for x in rows.names])
         codes[:, -1] = g
         blocks.append(codes)
 
-    labels = [given.labels[given.index(x)] for x in names]
+    labels = (*(given.labels_of[x] for x in names), tuple(tables))
     counts = np.concatenate([rows.counts for rows in tables.values()])
-    stacked = Table((*names, ORIGIN), (*labels, tuple(tables)), np.vstack(blocks), counts)
+    stacked = Table((*names, ORIGIN), labels, np.vstack(blocks), counts)
     if own.kept.squares is not None:  # each row of a source has the weight 1
         theirs = counts[len(own.kept.counts) :]
         people = np.r_[own.kept.headcounts, theirs]
         stacked = replace(stacked, squares=np.r_[own.kept.squares, theirs], people=people)
     stacked = replace(stacked.trimmed(), off_scale=given.off_scale)
     for rows in sorted(tables.values(), key=lambda rows: rows.total):
-        stacked = in_orders(stacked, dict(zip(rows.names, rows.labels, strict=True)))
+        stacked = in_orders(stacked, rows.labels_of)
     return stacked
 
 
 def _shared(stacked: Table, clusters: Clusters, grouped: Grouped) -> dict[Name, Invariance]:
     """Each latent over the target and those sources, if any, in which it means the same."""
     level = INVARIANCE_LEVEL / sum(map(len, clusters.values()))  # Bonferroni
-    _, *keys = stacked.labels[stacked.index(ORIGIN)]
+    keys = stacked.labels_of[ORIGIN][1:]
     measured = {key: measured_in(of_groups(stacked, ORIGIN, [key]), clusters) for key in keys}
     shared = {}
     for latent, columns in clusters.items():
@@ -251,7 +254,7 @@ def _shared(stacked: Table, clusters: Clusters, grouped: Grouped) -> dict[Name, 
 
 def _rehomed(clusters: Clusters, shared: Shared, table: Table) -> Clusters:
     """A column that no source measures alike may belong elsewhere, so the target places it."""
-    kept = {**clusters, **{v: ordered(fit.anchors(TARGET)) for v, fit in shared.items()}}
+    kept = {**clusters, **{v: ordered(fit.shared_by(TARGET)) for v, fit in shared.items()}}
     loose = set(chain(*clusters.values())).difference(*kept.values())
     return taken_back(kept, list(loose), table)
 
@@ -260,25 +263,14 @@ def _fit_sources(
     stacked: Table, shared: Shared, grouped: Grouped, observed: Sequence[Name]
 ) -> dict[Group, Member]:
     """Each source's fit of the columns that it lends. It owes nothing to our knowledge."""
-    _, *keys = stacked.labels[stacked.index(ORIGIN)]
     members = {}
-    for key in keys:
+    for key in stacked.labels_of[ORIGIN][1:]:
         rows = informative(of_groups(stacked, ORIGIN, [key]))
-        clusters = measured_in(rows, {v: list(fit.anchors(key)) for v, fit in shared.items()})
+        clusters = measured_in(rows, {v: list(fit.shared_by(key)) for v, fit in shared.items()})
         if clusters:
             assumed = Assumed(tuple(x for x in observed if x in rows.names))
             members[key] = Member.fit(rows, clusters, shared, key, grouped, assumed)
     return members
-
-
-def _verdicts(key: str, theirs: Graph, ours: Graph) -> list[Offer]:
-    rows: list[Offer] = []
-    for pair in combinations(theirs.nodes, 2):
-        joined = theirs.adjacent(*pair)
-        rows.append(
-            (key, "edge" if joined else "no edge", pair, joined == ours.adjacent(*pair))
-        )
-    return rows
 
 
 def _with_report(model: LatentModel, report: Sequence[Offer]) -> LatentModel:

@@ -62,7 +62,7 @@ class GroupedClasses:
         for latent, fit in shared.items():
             starts[latent] = fit.network(group, rows)
             sizes[latent] = starts[latent].sizes[latent]
-            lent |= {x: ratio for x, ratio in fit.anchors(group).items() if x in rows.names}
+            lent |= {x: ratio for x, ratio in fit.shared_by(group).items() if x in rows.names}
         return ClassKind(rows, clusters, sizes, self.seed, starts, lent)
 
     def worth(self, target: Member, x: Name, y: Name, given: Sequence[Name]) -> float:
@@ -123,7 +123,7 @@ class _Likelihood:
         def step(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             by_row = joints.ravel() @ self.by_cell + TINY
             expected = joints * (self.by_cell @ (self.counts / by_row)).reshape(joints.shape)
-            return project(expected), np.array([np.log(by_row) @ self.counts])
+            return project(expected), np.log([by_row]) @ self.counts
 
         start = 0.9 * self.fitted + 0.1 / self.fitted.size  # EM is slow to fill an empty cell
         found = run_em(step, project, project(start[None]), _TOLERANCE, _MOST_CYCLES)

@@ -1,10 +1,10 @@
 """One latent model over groups: do they measure alike, and how do their latents differ?"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, compress, product
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from lcd.latent.kind import Clusters
 from lcd.latent.measure.stage import Scales, find_scales, informative
 from lcd.latent.orders import high_ends_in, off_scale_of
 from lcd.latent.rank.pc import read_clusters
+from lcd.latent.results.summary import pairs_in
 from lcd.latent.settings import Settings
 from lcd.latent.structure.assumed import Assumed
 from lcd.latent.structure.evidence import worth_of_edge
@@ -33,6 +34,7 @@ from lcd.latent.structure.search import Structure
 from lcd.latent.structure.tables import edge_table
 from lcd.names import Name, listing
 from lcd.network.covariance import z_value
+from lcd.network.errors import Function
 from lcd.progress import track
 from lcd.record import recorded
 
@@ -106,34 +108,32 @@ def _encoded(data: Data, by: Name, settings: Settings, sampling: Sampling) -> Ta
             f"{by!r} gives the groups, so it cannot be in a cluster, or be counts or weights."
         )
     settings.assumed.hidden_parents(settings.clusters or {})  # refuses an empty cluster
-    numbers = (
-        []
-        if settings.asked_kind == "classes"
-        else measurements_in(data, chosen or None, settings.missing)
-    )
+    numbers = set()
+    if settings.asked_kind != "classes":
+        numbers = set(measurements_in(data, chosen or None, settings.missing)) - {by}
     chosen = chosen or [x for x in column_names(data) if x not in {by, *sampling.columns(data)}]
     table = encode_scales(
         data,
         [by, *chosen],
         settings.order,
         missing=settings.missing,
-        numbers=set(numbers) - {by},
+        numbers=numbers,
         nominal=[by],
         **sampling._asdict(),
     )
     check_names(table, settings)
 
     has_group = table.codes[:, table.index(by)] >= 0
-    n_answers = (table.codes >= 0).sum(axis=1) - has_group
-    n_lost = table.headcounts[~has_group & (n_answers > 0)].sum()
+    has_answer = (table.codes >= 0).sum(axis=1) > has_group
+    n_lost = table.headcounts @ (has_answer & ~has_group)
     if n_lost:
         warn(f"Leaving out the {n_lost:,} rows that have no {by!r}.")
-    labels = table.labels[table.index(by)]
+    labels = table.labels_of[by]
     if not 2 <= len(labels) <= MAX_GROUPS:
         raise ValueError(
             f"Column {by!r} must give 2 to {MAX_GROUPS} groups, and gives {len(labels)}."
         )
-    table = table.rows(has_group & (n_answers > 0))
+    table = table.rows(has_group & has_answer)
     small = [g for g in labels if of_groups(table, by, [g]).n_rows < FEWEST_IN_GROUP]
     if small:
         raise ValueError(
@@ -148,7 +148,7 @@ def _compare(
 ) -> GroupComparison:
     table = scales.kept
     clusters = scales.clusters
-    groups = {label: of_groups(table, by, [label]) for label in table.labels[table.index(by)]}
+    groups = {label: of_groups(table, by, [label]) for label in table.labels_of[by]}
     measured = {label: measured_in(rows, clusters) for label, rows in groups.items()}
     columns = list(chain(*clusters.values()))
     level = INVARIANCE_LEVEL / max(len(columns), 1)  # Bonferroni
@@ -174,12 +174,9 @@ def _compare(
         for label, rows in groups.items()
         if measured[label]
     }
-    problems = [member.pilot.problem for member in members.values()]
-    effective = sum(p.table.total / p.inflation for p in problems)
-    inflation = sum(p.table.total for p in problems) / effective
-    structure = Problem(tuple(clusters), table).structure(partial(_worth, [*members.values()]))
+    _, inflation = _pooled(members.values())
+    structure = Problem(tuple(clusters), table).structure(partial(_worth, members.values()))
     pairs = _pairs(structure, members)
-    unknown = pairs[pairs.unknown][["source", "target"]].drop_duplicates()
 
     # Each end of an edge brings half of φ - 1. Here one end, the group, is known exactly.
     reach = z_value(table) * math.sqrt((1 + inflation) / 2)
@@ -200,7 +197,7 @@ def _compare(
         tables={latent: _state_tables(fit, grouped) for latent, fit in shared.items()},
         graph=structure.graph,
         edges=pairs[pairs.in_graph][_EDGE_COLUMNS].reset_index(drop=True),
-        unknown=tuple(unknown.itertuples(index=False, name=None)),
+        unknown=tuple(dict.fromkeys(pairs_in(pairs[pairs.unknown]))),
         inflation=inflation,
         fits={
             label: member.measures_of_fit()
@@ -237,69 +234,58 @@ def _estimates(
     """A latent's rows of ``distributions`` and of ``differences``, by the delta method."""
     network = fit.fit.network
     shares = network.tables[fit.by]
+    errors = fit.errors(fit.fit, fit.freed)
     names = list(grouped.measures(shares, network.tables[fit.latent]))
-    errors = fit.errors()
 
     def levels(network: Network) -> np.ndarray:
+        values = np.full((len(names), len(labels)), np.nan)  # for a group that was not asked
         measures = grouped.measures(shares, network.tables[fit.latent])
-        values = np.full((len(names), len(labels)), np.nan)
-        values[:, [labels.index(group) for group in fit.groups]] = list(measures.values())
+        values[:, list(map(labels.index, fit.groups))] = list(measures.values())
         return values
 
     def gaps(network: Network) -> np.ndarray:
         values = levels(network)
         return values[:, 1:] - values[:, :1]
 
-    low, high = grouped.limits
-    frames = []
-    for function, groups, limits in (
-        (levels, labels, (low, high)),
-        (gaps, labels[1:], (low - high, high - low)),
-    ):
+    def frame(function: Function, groups: Sequence[Group], least: float) -> pd.DataFrame:
+        rows = pd.DataFrame(
+            [(fit.latent, group, name) for name, group in product(names, groups)],
+            columns=["latent", "group", "measure"],
+        )
         estimates = function(network).ravel()
         margins = reach * errors.of(function, [fit.latent]).ravel()
-        columns = {
-            "latent": [fit.latent] * len(estimates),
-            "group": list(groups) * len(names),
-            "measure": np.repeat(names, len(groups)),
-            "estimate": estimates,
-            "lower": np.clip(estimates - margins, *limits),
-            "upper": np.clip(estimates + margins, *limits),
-        }
-        frames.append(pd.DataFrame(columns))
-    return frames[0], frames[1]
+        lower, upper = np.clip([estimates - margins, estimates + margins], least, high)
+        return rows.assign(estimate=estimates, lower=lower, upper=upper)
+
+    low, high = grouped.limits
+    return frame(levels, labels, low), frame(gaps, labels[1:], low - high)
 
 
 def _state_tables(fit: Invariance, grouped: Grouped) -> pd.DataFrame:
     network = fit.fit.network
     states = grouped.states(network.marginal([fit.latent]))  # (states, values)
-    rows: dict[Name, np.ndarray] = {}
-    for column in fit.columns:
-        table = states @ network.tables[column]  # (states, answers)
-        labels = fit.table.labels[fit.table.index(column)]
-        rows |= {(column, label): row for label, row in zip(labels, table.T, strict=True)}
-    index = pd.MultiIndex.from_tuples(rows, names=["column", "category"])
-    return pd.DataFrame(list(rows.values()), index).rename_axis(columns="state")
+    tables = states @ np.hstack([network.tables[x] for x in fit.columns])  # (states, answers)
+    answers = chain(*(product([x], fit.table.labels_of[x]) for x in fit.columns))
+    index = pd.MultiIndex.from_tuples(answers, names=["column", "category"])
+    return pd.DataFrame(tables.T, index).rename_axis(columns="state")
 
 
 # The edges.
 
 
-def _worth(members: Sequence[Member], x: Name, y: Name, given: Sequence[Name]) -> float:
+def _worth(members: Collection[Member], x: Name, y: Name, given: Sequence[Name]) -> float:
     """The groups are separate samples, so their chi-squares add up."""
-    chi_square = 0.0
-    df = 0
-    n = 0.0
-    effective = 0.0
-    for member in members:
-        own, own_df = member.test(x, y, given)
-        if not math.isnan(own):
-            problem = member.pilot.problem
-            chi_square += own
-            df += own_df
-            n += problem.table.total
-            effective += problem.table.total / problem.inflation
-    return worth_of_edge((chi_square, df), n, n / effective) if df else math.nan
+    tests = np.array([member.test(x, y, given) for member in members])  # (groups, 2)
+    is_known = ~np.isnan(tests[:, 0])
+    if not is_known.any():
+        return math.nan
+    return worth_of_edge(tests[is_known].sum(axis=0), *_pooled([*compress(members, is_known)]))
+
+
+def _pooled(members: Collection[Member]) -> tuple[float, float]:
+    """The groups' rows in all, and one inflation that discounts them as their own do."""
+    n = sum(member.table.total for member in members)
+    return n, n / sum(member.table.total / member.inflation for member in members)
 
 
 def _pairs(structure: Structure, members: Mapping[Group, Member]) -> pd.DataFrame:

@@ -94,11 +94,9 @@ def _offer(
 
 def _pairs_in_view(target: Member, source: Member) -> set[Pair]:
     """The pairs that a source can speak of. One that lacks a node may see false edges."""
-    pairs = set(combinations(source.nodes, 2))
-    if not source.has(*target.nodes):
-        graph = target.structure.graph
-        in_view = pairs_in_view(graph, source.nodes)
-        pairs = {
-            (a, b) for a, b in pairs if in_view[graph.nodes.index(a), graph.nodes.index(b)]
-        }
-    return set(map(frozenset, pairs))
+    pairs = set(map(frozenset, combinations(source.nodes, 2)))
+    if source.has(*target.nodes):
+        return pairs
+    graph = target.structure.graph
+    in_view = pairs_in_view(graph, source.nodes)
+    return {pair for pair in pairs if in_view[*map(graph.nodes.index, pair)]}

@@ -4,7 +4,8 @@ The model is group -> latent -> columns (Clogg and Goodman 1984). To *free* a co
 group, we move that group's answers to a column of their own, which the others leave blank.
 """
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import compress, product
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -18,7 +19,7 @@ from lcd.network import Conditional, Errors, Fit, fit_network
 from lcd.network.covariance import delta_method, rao_scott
 
 Group = Hashable  # a label of the column of groups
-Split = tuple[Name, tuple[Group, ...]]  # a column, and the groups in which to free it
+Freed = list[tuple[Name, Group]]  # columns, each with a group that has its own table of it
 
 _TOLERANCE = 5e-4  # of EM, for each parameter: a likelihood ratio is then right to about 0.05
 
@@ -37,7 +38,7 @@ class Forms(Protocol):
 
 
 class Test(NamedTuple):
-    """The test of a split. ``shift`` is the largest mean total variation between two groups."""
+    """Of freeing a column. ``shift`` is the largest mean total variation between two groups."""
 
     likelihood_ratio: float
     df: int
@@ -45,13 +46,22 @@ class Test(NamedTuple):
     shift: float
 
 
+class Trial(NamedTuple):
+    """One column freed in some more groups."""
+
+    column: Name
+    groups: list[Group]
+    freed: Freed  # with those that were freed before
+    fit: Fit
+    test: Test
+
+
 class Invariance:
     """One latent over the groups of the column ``by``. The table's other columns measure it.
 
-    Each of ``blocks`` has some groups in which a column may be freed at once. The split with
-    the least p-value is made while that is under ``level``. But each group keeps a few columns
-    shared, as *anchors* that say what its states mean. If those differ too, it is
-    ``incomparable``.
+    Each of ``blocks`` has some groups in which a column may be freed at once. The trial with
+    the least p-value is kept while that is under ``level``. But each group must still share a
+    few columns, which say what its states mean. If those differ too, it is ``incomparable``.
     """
 
     def __init__(
@@ -67,85 +77,67 @@ class Invariance:
         self.by = by
         self.latent = latent
         self.forms = forms
-        self.groups = table.labels[table.index(by)]
+        self.groups = table.labels_of[by]
         self.columns = [x for x in table.names if x != by]
         self.sizes = dict(zip(self.groups, table.contingency([by]), strict=True))
-        #: For each column, the groups that answer it, and those that have its shared table.
-        self.asked = {x: self._answering(x) for x in self.columns}
-        self.sharing = dict(self.asked)
+        self.asked = {  # the groups that answer each column
+            x: list(compress(self.groups, table.contingency([by, x]).any(axis=1)))
+            for x in self.columns
+        }
+        self.freed: Freed = []
         self.tests: dict[Name, Test] = {}
         self.incomparable: set[Group] = set()
-        self.fit = self._refit(self._start(), self.sharing)
+        self.fit = self._refit(self._start(), [])
 
-        splits = self._splits(blocks)
-        while splits:
-            worst, test, trial = self._worst(splits)
-            if test.p_value >= level:
+        while trials := list(self._trials(blocks)):
+            self.tests |= {trial.column: trial.test for trial in trials}
+            # A p-value can underflow to zero, and then the statistic decides.
+            worst = min(trials, key=lambda x: (x.test.p_value, -x.test.likelihood_ratio))
+            if worst.test.p_value >= level:
                 break
-            column, freed = worst
-            losing = [self.sharing[column][0], *freed]
-            if all(len(self.anchors(group)) > FEWEST_ANCHORS for group in losing):
-                self.fit = trial
-                self.sharing = self._after(worst)
+            losing = [self.asked[worst.column][0], *worst.groups]
+            if all(len(self.shared_by(group)) > FEWEST_ANCHORS for group in losing):
+                self.fit = worst.fit
+                self.freed = worst.freed
             else:
-                self.incomparable.update(freed)
-                blocks = [block for block in blocks if not set(block) & set(freed)]
-            splits = self._splits(blocks)
+                self.incomparable.update(worst.groups)
+                blocks = list(filter(self.incomparable.isdisjoint, blocks))
 
-    def anchors(self, group: Group) -> dict[Name, float]:
+    def shared_by(self, group: Group) -> dict[Name, float]:
         """The columns that a group shares, with the others' rows for each one of its own."""
         lent = {}
-        for column, groups in self.sharing.items():
+        for column in self.columns:
+            groups = self._sharing(column)
             if group in groups and len(groups) > 1:
-                others = sum(self.sizes[other] for other in groups if other != group)
-                lent[column] = others / self.sizes[group]
+                lent[column] = sum(self.sizes[g] for g in groups) / self.sizes[group] - 1
         return lent
 
     def network(self, group: Group, rows: Table) -> Network:
         """A group's latent and columns, with just the categories that its ``rows`` have."""
         fitted = self.fit.network
-        labels = dict(zip(rows.names, rows.labels, strict=True))
-        columns = [x for x in self.columns if x in labels]
+        columns = [x for x in self.columns if x in rows.names]
         tables = {self.latent: fitted.tables[self.latent][self.groups.index(group)]}
-        for column in columns:
-            every = self.table.labels[self.table.index(column)]
-            kept = [every.index(label) for label in labels[column]]
-            table = table_in(fitted, column, group)[:, kept]
-            tables[column] = table / table.sum(axis=1, keepdims=True)
-        return Network(dict.fromkeys(columns, (self.latent,)), tables, labels)
+        for x in columns:
+            kept = list(map(self.table.labels_of[x].index, rows.labels_of[x]))
+            table = _table_in(fitted, x, group)[:, kept]
+            tables[x] = table / table.sum(axis=1, keepdims=True)
+        return Network(dict.fromkeys(columns, (self.latent,)), tables, rows.labels_of)
 
-    def errors(self) -> Errors:
-        """The standard errors of the final fit."""
-        return Errors(self.fit.network, self._split(self.sharing), self.fit.conditionals)
+    def errors(self, fit: Fit, freed: Freed) -> Errors:
+        return Errors(fit.network, self._rows(freed), fit.conditionals)
 
-    def _answering(self, column: Name) -> list[Group]:
-        answers = self.table.contingency([self.by, column]).sum(axis=1)
-        return [group for group, n in zip(self.groups, answers, strict=True) if n]
+    def _sharing(self, column: Name) -> list[Group]:
+        """The groups that have a column's shared table."""
+        return [group for group in self.asked[column] if (column, group) not in self.freed]
 
-    def _splits(self, blocks: Sequence[Collection[Group]]) -> list[Split]:
-        """The splits that are left to test. The first group of a shared table keeps it."""
-        splits = []
-        for column, (_, *others) in self.sharing.items():
-            for block in blocks:
-                freed = tuple(group for group in others if group in block)
-                if freed:
-                    splits.append((column, freed))
-        return splits
-
-    def _after(self, split: Split) -> dict[Name, list[Group]]:
-        column, freed = split
-        return self.sharing | {column: [g for g in self.sharing[column] if g not in freed]}
-
-    def _worst(self, splits: Sequence[Split]) -> tuple[Split, Test, Fit]:
-        """Fit and test each split, and return the one that the data ask for most."""
-        trials = []
-        for split in splits:
-            trial = self._refit(self.fit.network, self._after(split))
-            test = self._test(split, trial)
-            self.tests[split[0]] = test
-            trials.append((split, test, trial))
-        # A p-value can underflow to zero, and then the statistic decides.
-        return min(trials, key=lambda each: (each[1].p_value, -each[1].likelihood_ratio))
+    def _trials(self, blocks: Sequence[Collection[Group]]) -> Iterator[Trial]:
+        """Fit and test each way to free more. The first group keeps the shared table."""
+        for column, block in product(self.columns, blocks):
+            groups = [group for group in self._sharing(column)[1:] if group in block]
+            if groups:
+                freed = [*self.freed, *product([column], groups)]
+                fit = self._refit(self.fit.network, freed)
+                yield Trial(column, groups, freed, fit, self._test(column, freed, fit))
 
     def _start(self) -> Network:
         pooled = self.forms.start(self.latent, self.table.select(self.columns))
@@ -154,60 +146,51 @@ class Invariance:
         tables = pooled.tables | {self.by: shares, self.latent: by_group}
         return Network(pooled.parents | {self.latent: (self.by,)}, tables)
 
-    def _split(self, sharing: Mapping[Name, Sequence[Group]]) -> Table:
-        """The rows, with a further column ``(column, group)`` wherever a column is freed."""
-        table = self.table
-        names = list(table.names)
-        labels = list(table.labels)
-        codes = list(table.codes.T)
-        group_of = codes[table.index(self.by)]
-        for column in self.columns:
-            j = table.index(column)
-            for g, group in enumerate(self.groups):
-                if group in self.asked[column] and group not in sharing[column]:
-                    names.append((column, group))
-                    labels.append(labels[j])
-                    codes.append(np.where(group_of == g, codes[j], -1))
-                    codes[j] = np.where(group_of == g, -1, codes[j])
-        return table.with_codes(names, labels, np.transpose(codes))
+    def _rows(self, freed: Freed) -> Table:
+        """The table, with a further column ``(column, group)`` for each that is freed."""
+        labels = dict(self.table.labels_of)
+        codes = dict(zip(labels, self.table.codes.T, strict=True))
+        for column, group in freed:
+            is_own = codes[self.by] == self.groups.index(group)
+            labels[column, group] = labels[column]
+            codes[column, group] = np.where(is_own, codes[column], -1)
+            codes[column] = np.where(is_own, -1, codes[column])
+        return self.table.with_codes(
+            [*labels], [*labels.values()], np.array([*codes.values()]).T
+        )
 
-    def _refit(self, start: Network, sharing: Mapping[Name, Sequence[Group]]) -> Fit:
-        table = self._split(sharing)
-        parents = dict(start.parents)
-        tables = dict(start.tables)
-        for column in self.columns:
-            for group in self.asked[column]:
-                if group not in sharing[column]:
-                    parents[column, group] = (self.latent,)
-                    tables[column, group] = table_in(start, column, group)
-        forms = {self.latent: self.forms.of_latent()}
-        for node, size in zip(table.names, table.sizes, strict=True):
-            if node != self.by:
-                forms[node] = self.forms.of_column(size)
-        return fit_network(Network(parents, tables), table, _TOLERANCE, forms)
+    def _refit(self, start: Network, freed: Freed) -> Fit:
+        rows = self._rows(freed)
+        parents = start.parents | dict.fromkeys(freed, (self.latent,))
+        tables = start.tables | {node: _table_in(start, *node) for node in freed}
+        forms = {
+            x: self.forms.of_column(len(rows.labels_of[x])) for x in [*self.columns, *freed]
+        }
+        forms[self.latent] = self.forms.of_latent()
+        return fit_network(Network(parents, tables), rows, _TOLERANCE, forms)
 
-    def _test(self, split: Split, trial: Fit) -> Test:
+    def _test(self, column: Name, freed: Freed, trial: Fit) -> Test:
         """Equation (19.2), with Rao and Scott's correction if the rows are weighted."""
-        column, freed = split
         ratio = max(2 * (trial.log_likelihood - self.fit.log_likelihood), 0)
         df = trial.n_parameters - self.fit.n_parameters
         if self.table.squares is not None:
-            errors = Errors(trial.network, self._split(self._after(split)), trial.conditionals)
-            # Each freed table's parameters less the shared one's, as (df, parameters).
+            errors = self.errors(trial, freed)
+            # Each new table's parameters less the shared one's, as (df, parameters).
             pick = np.eye(len(errors.covariance))
             shared = pick[errors.places[column]]
-            gaps = np.vstack([pick[errors.places[column, g]] - shared for g in freed])
+            gaps = np.vstack(
+                [pick[errors.places[x]] - shared for x in freed[len(self.freed) :]]
+            )
             simple = delta_method(gaps, errors.simple_covariance)
             ratio = rao_scott(ratio, simple, delta_method(gaps, errors.covariance), self.table)
 
-        tables = np.array([table_in(trial.network, column, g) for g in self.asked[column]])
-        distances = (
-            np.abs(tables[:, None] - tables).sum(axis=-1) / 2
-        )  # (groups, groups, states)
+        tables = np.array([_table_in(trial.network, column, g) for g in self.asked[column]])
+        # Between each two groups, at each state.
+        distances = np.abs(tables[:, None] - tables).sum(axis=-1) / 2
         shift = (distances @ trial.network.marginal([self.latent])).max()
         return Test(ratio, df, float(chdtrc(df, ratio)), float(shift))
 
 
-def table_in(network: Network, column: Name, group: Group) -> np.ndarray:
+def _table_in(network: Network, column: Name, group: Group) -> np.ndarray:
     """A column's table in a group: its own, or else the shared one."""
     return network.tables.get((column, group), network.tables[column])

@@ -110,6 +110,7 @@ def measured_in(rows: Table, clusters: Clusters) -> dict[Name, list[Name]]:
 
 def of_groups(table: Table, by: Name, groups: Collection[Group]) -> Table:
     """The rows of some groups. The labels of every column are taken to run from low to high."""
-    j = table.index(by)
-    is_wanted = np.array([label in groups for label in table.labels[j]])
-    return replace(table.rows(is_wanted[table.codes[:, j]]), stated=frozenset(table.names))
+    is_wanted = np.isin(
+        table.codes[:, table.index(by)], [*map(table.labels_of[by].index, groups)]
+    )
+    return replace(table.rows(is_wanted), stated=frozenset(table.names))

@@ -65,7 +65,7 @@ class GroupedTraits:
         for latent, fit in shared.items():
             network = fit.network(group, rows)
             _, spread = moments(network.tables[latent])
-            for column in fit.anchors(group).keys() & rows.names:
+            for column in fit.shared_by(group).keys() & rows.names:
                 form = (fit.fit.conditionals or {})[column]
                 assert isinstance(form, Probit)
                 slope = spread * form.slope

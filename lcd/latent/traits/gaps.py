@@ -93,7 +93,6 @@ class Filled:
         self.table = traits.table
         self.converged = True
         self._traits = traits
-        self._grid = Grid(traits)
         self._complete = Influences(self.ordinal)
         self._precisions = sparse.diags_array(1 / self._complete.variances())  # of one row
         together = self.ordinal.pairs.together[self._complete.pairs]
@@ -113,12 +112,15 @@ class Filled:
 
         With gaps a row also moves the model, and so what is filled in for the other rows.
         """
-        feedback = self._feedback(combine) if self._has_gaps else None
+        complete = self._complete
+        if not self._has_gaps:
+            return lambda rows: combine(complete.of(complete.marks(self.table.codes[rows])))
+        feedback = self._feedback(combine)
 
         def of_rows(rows: slice) -> np.ndarray:
             prediction = self._predict(rows)
-            direct = self._complete.of(prediction.marks, prediction.covariances)
-            return combine(direct) if feedback is None else combine(direct) + feedback(direct)
+            direct = complete.of(prediction.marks, prediction.covariances)
+            return combine(direct) + feedback(direct)
 
         return of_rows
 
