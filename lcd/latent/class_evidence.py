@@ -14,6 +14,12 @@ from lcd.latent.structure.evidence import Test, best_test
 from lcd.names import Name
 from lcd.network.covariance import rao_scott
 
+_NOT_TRIED = (
+    f"Some edges were not tried, as a class may have {MOST_PARENTS} parents, and with them "
+    f"{MOST_CELLS:,} joint states, or {MOST_TABLE_CELLS:,} with those of any observed columns. "
+    "Lower n_states, or use kind='traits'."
+)
+
 
 class ClassEvidence:
     """The ``EdgeTests`` of a fitted network: Wald tests, and shifts in total variation.
@@ -50,10 +56,10 @@ class ClassEvidence:
         The pooled tests have the parameters of a logistic or an ordered conditional. They are
         the same with x and y exchanged, so no form favours a direction.
         """
-        if self._too_large([x, y, *given]):
+        table = self._arranged(x, y, given)
+        if table is None:
             return [(math.nan, 1)]
-        table, cells = self._arranged(x, y, given)
-        start = table.start[cells] + 1e-300  # (x, y, strata)
+        start = table.start + 1e-300  # (x, y, strata)
 
         # Under independence, the product of two features centred in each stratum has mean zero.
         of_x = [_centred(f, start.sum(axis=1)) for f in self.joints.features[self.nodes[x]]]
@@ -65,19 +71,18 @@ class ClassEvidence:
         if any(self.nodes[v] in self.joints.observed for v in (x, y, *given)):
             products += [np.einsum("axs,bys->abxys", a, b) for a, b in product(of_x, of_y)]
 
+        has_design = self.joints.table.design is not None
         tests = []
         by_size = {weights.size: weights for weights in products}  # one test of each size
         for weights in by_size.values():
-            weights = weights.reshape(-1, cells.size)
-            means = weights @ table.chances[cells].ravel()
-            covariance = table.covariance_of(weights, cells)
-            if table.simple is None:
-                chi_square = means @ np.linalg.solve(_invertible(covariance), means)
-            else:
-                simple = table.covariance_of(weights, cells, simple=True)
-                simple = _invertible(simple)
-                chi_square = means @ np.linalg.solve(simple, means)
-                chi_square = rao_scott(chi_square, simple, covariance, self.joints.table)
+            weights = weights.reshape(-1, start.size)
+            means = weights @ table.chances.ravel()
+            covariance = table.covariance_of(weights, simple=has_design)
+            covariance += 1e-12 * covariance.trace() * np.eye(len(means))
+            chi_square = means @ np.linalg.solve(covariance, means)
+            if has_design:
+                actual = table.covariance_of(weights)
+                chi_square = rao_scott(chi_square, covariance, actual, self.joints.table)
             tests.append((chi_square, len(means)))
         return tests
 
@@ -85,21 +90,21 @@ class ClassEvidence:
         self, x: int, y: int, given: Sequence[int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Log odds ratios, which do not depend on the states' shares, and their covariance."""
-        if self._too_large([x, y, *given]):
+        table = self._arranged(x, y, given)
+        if table is None:
             return np.array([math.nan]), np.eye(1)
-        table, cells = self._arranged(x, y, given)
-        joint = np.maximum(table.chances[cells], 0.5 / self.joints.table.total).ravel()
-        rows, columns, strata = map(np.eye, cells.shape)
+        joint = np.maximum(table.chances, 0.5 / self.joints.table.total).ravel()
+        rows, columns, strata = map(np.eye, table.chances.shape)
         signs = np.kron(np.kron(np.diff(rows, axis=0), np.diff(columns, axis=0)), strata)
-        return signs @ np.log(joint), table.covariance_of(signs / joint, cells)
+        return signs @ np.log(joint), table.covariance_of(signs / joint)
 
     def size(self, x: int, y: int, given: Sequence[int], reach: float) -> tuple[float, ...]:
         """The most that a change in x's state shifts y, on average over the given states."""
-        if self._too_large([x, y, *given]):
+        table = self._arranged(x, y, given)
+        if table is None:
             return math.nan, math.nan, math.nan
-        table, cells = self._arranged(x, y, given)
-        least = 0.1 / max(self.joints.table.total, 10 * cells.size)
-        joint = np.maximum(table.chances[cells], least)  # (x, y, strata)
+        least = 0.1 / max(self.joints.table.total, 10 * table.chances.size)
+        joint = np.maximum(table.chances, least)  # (x, y, strata)
         totals = joint.sum(axis=1, keepdims=True)
         chances = joint / totals
 
@@ -116,40 +121,31 @@ class ClassEvidence:
         signs = max(every, key=lambda signs: (signs * chances).sum())
         shift = (signs * chances).sum()
         slopes = (signs - (signs * chances).sum(axis=1, keepdims=True)) / totals
-        margin = reach * np.sqrt(table.covariance_of(slopes.ravel(), cells))
+        margin = reach * np.sqrt(table.covariance_of(slopes.ravel()))
         return shift, max(shift - margin, 0), min(shift + margin, 1)
 
-    def _too_large(self, among: Sequence[int]) -> bool:
-        """Whether these nodes' table is past a limit. If so, that is noted as a doubt."""
+    def _arranged(self, x: int, y: int, given: Sequence[int]) -> JointTable | None:
+        """The joint table as (x, y, strata). One past a limit is noted as a doubt instead."""
+        among = sorted([x, y, *given])
         sizes = {self.nodes[v]: self.joints.network.sizes[self.nodes[v]] for v in among}
         hidden = [size for node, size in sizes.items() if node not in self.joints.observed]
+        n_cells = math.prod(sizes.values())
         if (
-            len(hidden) <= MOST_PARENTS + 1
-            and math.prod(hidden) <= MOST_CELLS
-            and math.prod(sizes.values()) <= MOST_TABLE_CELLS
+            len(hidden) > MOST_PARENTS + 1
+            or math.prod(hidden) > MOST_CELLS
+            or n_cells > MOST_TABLE_CELLS
         ):
-            return False
-        limit = f"{MOST_CELLS:,} joint states"
-        if self.joints.observed:
-            limit += f", or {MOST_TABLE_CELLS:,} with the observed columns'"
-        self.doubts = [
-            f"Some edges were not tried, as a class may have {MOST_PARENTS} parents, and with "
-            f"them {limit}. Lower n_states, or use kind='traits'."
-        ]
-        return True
-
-    def _arranged(self, x: int, y: int, given: Sequence[int]) -> tuple[JointTable, np.ndarray]:
-        """The joint table, and the numbers of its cells as (x, y, strata)."""
-        among = sorted([x, y, *given])
-        nodes = tuple(self.nodes[v] for v in among)
-        sizes = [self.joints.network.sizes[node] for node in nodes]
-        cells = np.arange(math.prod(sizes)).reshape(sizes)
+            self.doubts = [_NOT_TRIED]
+            return None
+        table = self.joints.of(tuple(sizes))
+        cells = np.arange(n_cells).reshape(table.start.shape)
         cells = np.moveaxis(cells, [among.index(x), among.index(y)], [0, 1])
-        return self.joints.of(nodes), cells.reshape(*cells.shape[:2], -1)
-
-
-def _invertible(covariance: np.ndarray) -> np.ndarray:
-    return covariance + 1e-12 * covariance.trace() * np.eye(len(covariance))
+        cells = cells.reshape(*cells.shape[:2], -1)
+        return table._replace(
+            start=table.start.take(cells),
+            chances=table.chances.take(cells),
+            slopes=table.slopes.reshape(-1, n_cells).take(cells, axis=1),
+        )
 
 
 def _centred(features: np.ndarray, margin: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
-"""What a row's answers say of the states of a node. A gap, coded -1, says nothing."""
+"""What a row's answers say of some hidden states. A gap, coded -1, says nothing."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,45 +10,47 @@ from lcd.network.conditionals import TINY
 
 
 class Answers:
-    """The answers to one node's columns. Each distinct *pattern* is worked on once.
+    """Some columns' codes, as (columns, rows). Each distinct *pattern* is worked on once.
 
-    The categories of all the columns lie side by side, and column j's start at ``starts[j]``.
+    In a table of (states, categories), the categories of all the columns lie side by side.
     """
 
-    def __init__(self, columns: Sequence[np.ndarray], sizes: Sequence[int]) -> None:
-        self.starts = np.cumsum([0, *sizes])
-        self.pattern_of_row = np.zeros(len(columns[0]), dtype=np.int64)
-        for column, size in zip(columns, sizes, strict=True):
-            if self.pattern_of_row.max() > 2**50:  # renumber, before the numbers overflow
-                self.pattern_of_row = pd.factorize(self.pattern_of_row)[0]
-            self.pattern_of_row = self.pattern_of_row * (size + 1) + column + 1
-        self.pattern_of_row, distinct = pd.factorize(self.pattern_of_row)
+    def __init__(self, codes: np.ndarray, sizes: Sequence[int]) -> None:
+        self.pattern_of_row = np.zeros(codes.shape[1], dtype=np.int64)
+        for column, size in zip(codes, sizes, strict=True):
+            self.pattern_of_row, distinct = pd.factorize(
+                self.pattern_of_row * (size + 1) + column
+            )
+        self.patterns = np.empty((len(sizes), len(distinct)), codes.dtype)
+        self.patterns[:, self.pattern_of_row] = codes
 
-        example = np.empty(len(distinct), dtype=np.intp)  # a row with each pattern
-        example[self.pattern_of_row] = np.arange(len(self.pattern_of_row))
-        codes = np.array([column[example] for column in columns])  # (columns, patterns)
-        j, pattern = np.nonzero(codes >= 0)
-        category = self.starts[j] + codes[j, pattern]
-        shape = (len(example), sum(sizes))
-        self._marks = csr_array((np.ones(len(pattern)), (pattern, category)), shape)
-        self._transposed = self._marks.T
+        self.starts = np.cumsum([0, *sizes])  # of each column's categories
+        j, pattern = np.nonzero(self.patterns >= 0)
+        category = self.starts[j] + self.patterns[j, pattern]
+        shape = (len(distinct), sum(sizes))
+        #: (patterns, categories): 1 where the pattern has that answer.
+        self.marks = csr_array((np.ones(len(pattern)), (pattern, category)), shape)
 
     def likelihood(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """P(a row's answers | state) over its largest value, and the logarithm of that value.
-
-        ``table`` is (states, categories), and the results are (states, rows) and (rows,).
-        """
-        logs = self._marks @ np.log(np.maximum(table.T, TINY))  # (patterns, states)
-        logs = np.ascontiguousarray(logs.T)
+        """P(pattern | state) over its largest value, and the logarithm of that value."""
+        logs = self.marks @ np.log(np.maximum(table.T, TINY))
+        logs = np.ascontiguousarray(logs.T)  # (states, patterns)
         log_scale = logs.max(axis=0)
-        scaled = np.exp(logs - log_scale)
-        return scaled.take(self.pattern_of_row, axis=1), log_scale[self.pattern_of_row]
+        return np.exp(logs - log_scale), log_scale
 
-    def tally(self, weights: np.ndarray) -> list[np.ndarray]:
-        """From weights of (states, rows), each column's counts of (states, categories)."""
-        by_pattern = np.array([np.bincount(self.pattern_of_row, row) for row in weights])
-        counts = (self._transposed @ by_pattern.T).T
-        return [counts[:, first:last] for first, last in pairwise(self.starts)]
+    def of_rows(self, values: np.ndarray, rows: slice) -> np.ndarray:
+        """From a value for each pattern, on the last axis, one for each of these rows."""
+        if values.shape[-1] == 1:
+            return values  # which broadcasts
+        return values.take(self.pattern_of_row[rows], axis=-1)
+
+    def tally(self, weights: np.ndarray, rows: slice) -> np.ndarray:
+        """The way back: add up weights of (states, rows) into (states, patterns)."""
+        n_patterns = self.marks.shape[0]
+        if n_patterns == 1:
+            return weights.sum(axis=1, keepdims=True)
+        patterns = self.pattern_of_row[rows]
+        return np.array([np.bincount(patterns, own, n_patterns) for own in weights])
 
 
 def allowed(codes: np.ndarray, size: int) -> np.ndarray:
@@ -57,7 +58,11 @@ def allowed(codes: np.ndarray, size: int) -> np.ndarray:
     return (codes == np.arange(size)[:, None]) | (codes < 0)
 
 
-def split_gaps(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """A row and a state for each answer, and for each way to fill each gap, row by row."""
-    rows, states = np.nonzero(allowed(codes, size).T)
-    return rows, states
+def surprises(codes: np.ndarray, sizes: Sequence[int], table: np.ndarray) -> np.ndarray:
+    """Whether an answer was given, less its chance in a state, as (states, categories, rows).
+
+    That is the row's score for the answer's log-odds, if the state were known.
+    """
+    given = np.repeat(codes, sizes, axis=0)  # (categories, rows)
+    category = np.concatenate([range(size) for size in sizes])
+    return (given == category[:, None]) - table[:, :, None] * (given >= 0)

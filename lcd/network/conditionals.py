@@ -5,10 +5,12 @@ needs to know which it is.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
+
+from lcd.names import Name
 
 TINY = 1e-12  # no probability is exactly zero, from where EM could never move it
 _RIDGE = 1e-3  # keeps a log-odds finite when some answer is never given
@@ -29,6 +31,9 @@ class Conditional(Protocol):
         """What each parameter adds to the table's logarithms, as (parameters, *shape)."""
 
 
+Forms = Mapping[Name, Conditional]  # by node; one that is left out has a free table
+
+
 class FreeTable:
     """Any distribution, for each combination of the parents' states."""
 
@@ -44,16 +49,6 @@ class FreeTable:
         return cells[:, 1:].reshape(-1, *shape)
 
 
-class Fixed(FreeTable):
-    """A table that was fitted elsewhere, and that EM leaves alone."""
-
-    def __init__(self, table: np.ndarray) -> None:
-        self.table = table
-
-    def fit(self, counts: np.ndarray) -> np.ndarray:
-        return self.table
-
-
 class Logistic:
     """Log-odds that add over the parents: log P(y | x) = a(y) + Σ f(x_i)' B_i g(y) + constant.
 
@@ -65,76 +60,56 @@ class Logistic:
 
     def __init__(self, features: Sequence[np.ndarray]) -> None:
         self.features = list(features)
-        *parents, own = self.features
+        *parents, self._g = self.features
         states = np.indices([len(f) for f in parents]).reshape(len(parents), -1)
-        # x has a row for each combination of the parents' states: a 1, and their features.
-        by_parent = [f[its_states] for f, its_states in zip(parents, states, strict=True)]
-        self._x = np.hstack([np.ones((states.shape[1], 1)), *by_parent])
-        # y has a row for each of the node's states: indicators for a(y), and its features.
-        self._y = np.hstack([np.eye(len(own))[:, 1:], own])
-
-        # The log-odds are x W y'. The free entries of W are the intercepts a and the slopes B.
-        is_free = np.zeros((self._x.shape[1], self._y.shape[1]), bool)
-        is_free[0, : len(own) - 1] = True
-        is_free[1:, len(own) - 1 :] = True
-        self._of_x, self._of_y = np.nonzero(is_free)  # each parameter's place in W
-        self._last = np.zeros(len(self._of_x))  # where Newton's method starts the next time
+        # x has a row for each combination of the parents' states, with all their features.
+        self._x = np.hstack([f[own] for f, own in zip(parents, states, strict=True)])
+        # θ holds a for each state but the first, and then B. Each fit starts from the last.
+        self._theta = np.zeros(len(self._g) - 1 + self._x.shape[1] * self._g.shape[1])
 
     def fit(self, counts: np.ndarray) -> np.ndarray:
         """Newton's method, on the combinations of the parents' states that occur."""
         flat = counts.reshape(len(self._x), -1)
-        seen = flat.any(axis=1)
-        x = self._x[seen]
-        flat = flat[seen]
+        x = self._x[flat.any(axis=1)]
+        flat = flat[flat.any(axis=1)]  # (combinations, states)
+        statistics = self._statistics(x)
 
         def objective(theta: np.ndarray) -> float:
-            return float((flat * self._logs(x, theta)).sum() - _RIDGE * theta @ theta / 2)
+            return (flat * self._logs(x, theta)).sum() - _RIDGE * theta @ theta / 2
 
-        theta = self._last
+        theta = self._theta
         for _ in range(_MOST_STEPS):
-            gradient, information = self._derivatives(x, flat, theta)
+            chances = np.exp(self._logs(x, theta))
+            expected = chances * flat.sum(axis=1, keepdims=True)
+            # With t centred given x, the gradient is Σ n t, and the information Σ E[n] t t'.
+            t = (statistics - chances[:, None] @ statistics).reshape(flat.size, -1)
+            gradient = flat.ravel() @ t - _RIDGE * theta
+            information = t.T * expected.ravel() @ t + _RIDGE * np.eye(len(theta))
             step = np.linalg.solve(information, gradient)
-            gain = step @ information @ step
-            if gain > 1:  # far from the top a step can overshoot
-                before = objective(theta)
-                while objective(theta + step) < before:
-                    step /= 2
+            gain = step @ gradient
+            while gain > 1 and objective(theta + step) < objective(theta):
+                step /= 2  # far from the top a step can overshoot
             theta = theta + step
             if gain**2 < _TOLERANCE:  # the next step would gain about this much
                 break
-        self._last = theta
+        self._theta = theta
         return np.exp(self._logs(self._x, theta)).reshape(counts.shape)
 
     def n_parameters(self, shape: tuple[int, ...]) -> int:
-        return len(self._of_x)
+        return len(self._theta)
 
     def basis(self, shape: tuple[int, ...]) -> np.ndarray:
-        products = self._x.T[self._of_x, :, None] * self._y.T[self._of_y, None]
-        return products.reshape(-1, *shape)
+        return np.moveaxis(self._statistics(self._x), -1, 0).reshape(-1, *shape)
 
-    def _derivatives(
-        self, x: np.ndarray, counts: np.ndarray, theta: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient and the information. A parameter's statistic is t = x_i y_j."""
-        y = self._y[:, self._of_y]  # (states, parameters)
-        totals = counts.sum(axis=1, keepdims=True)
-        chances = np.exp(self._logs(x, theta))  # (combinations, states)
-        expected = totals * chances
-
-        # Σ (observed - expected) t
-        gradient = ((x.T @ (counts - expected))[self._of_x] * y.T).sum(axis=1)
-        # Σ n Var(t | x) = Σ n E[t t'] - Σ n E[t] E[t]'
-        means = x[:, self._of_x] * (chances @ y) * np.sqrt(totals)
-        information = _RIDGE * np.eye(len(theta)) - means.T @ means
-        for weights, y_of_state in zip(expected.T, y, strict=True):
-            x_products = (x.T * weights @ x)[np.ix_(self._of_x, self._of_x)]
-            information += x_products * np.outer(y_of_state, y_of_state)
-        return gradient - _RIDGE * theta, information
+    def _statistics(self, x: np.ndarray) -> np.ndarray:
+        """What each parameter adds to the log-odds, as (combinations, states, parameters)."""
+        intercepts = np.tile(np.eye(len(self._g))[:, 1:], (len(x), 1, 1))
+        slopes = np.einsum("ci,sj->csij", x, self._g).reshape(len(x), len(self._g), -1)
+        return np.dstack([intercepts, slopes])
 
     def _logs(self, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """log P(y | x), as (combinations, states)."""
-        weights = np.zeros((x.shape[1], self._y.shape[1]))
-        weights[self._of_x, self._of_y] = theta
-        odds = x @ (weights @ self._y.T)
-        odds -= odds.max(axis=1, keepdims=True)
-        return odds - np.log(np.exp(odds).sum(axis=1, keepdims=True))
+        first_slope = len(self._g) - 1
+        odds = x @ theta[first_slope:].reshape(x.shape[1], -1) @ self._g.T
+        odds[:, 1:] += theta[:first_slope]
+        return odds - np.logaddexp.reduce(odds, axis=1, keepdims=True)

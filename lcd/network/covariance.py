@@ -91,9 +91,7 @@ def sandwich(information: np.ndarray, meat: np.ndarray, ridge: float = 0.0) -> n
     """
     prior = ridge * np.eye(len(information))
     bread = np.linalg.inv(information + prior)
-    if np.array_equal(information, meat):
-        return bread
-    return delta_method(bread, meat + prior)
+    return bread if meat is information else delta_method(bread, meat + prior)
 
 
 def delta_method(derivatives: np.ndarray, covariance: np.ndarray) -> np.ndarray:

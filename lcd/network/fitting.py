@@ -1,6 +1,7 @@
 """Maximum likelihood for any network, on counted rows with gaps."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from lcd.data import Table
 from lcd.graphs import Network
 from lcd.names import Name
-from lcd.network.conditionals import Conditional, FreeTable
+from lcd.network.conditionals import Forms, FreeTable
 from lcd.network.em import run_em
-from lcd.network.inference import Inference
+from lcd.network.inference import Inference, Tables
 
 MAX_CYCLES = 500  # of three EM steps each
 
@@ -22,7 +23,7 @@ class Fit(NamedTuple):
     log_likelihood: float
     n_parameters: int
     converged: bool
-    conditionals: Mapping[Name, Conditional] | None = None
+    conditionals: Forms | None = None
 
     def bic(self, n: float) -> float:
         return float(-2 * self.log_likelihood + self.n_parameters * np.log(n))
@@ -32,35 +33,32 @@ def fit_network(
     start: Network,
     table: Table,
     tolerance: float,
-    conditionals: Mapping[Name, Conditional] | None = None,
+    conditionals: Forms | None = None,
+    fixed: Collection[Name] = (),
 ) -> Fit:
     """Run EM from ``start``, until two cycles running gain under ``tolerance`` a parameter.
 
     The nodes that ``table`` lacks are hidden. A node's table is free, unless ``conditionals``
-    gives it another form.
+    gives it another form, or it is ``fixed`` as it is in ``start``.
     """
-    forms = {node: (conditionals or {}).get(node, FreeTable()) for node in start.tables}
-    shapes = {node: start.tables[node].shape for node in forms}
-    n_parameters = sum(forms[node].n_parameters(shapes[node]) for node in forms)
+    forms = {v: (conditionals or {}).get(v, FreeTable()) for v in start.tables}
+    n_parameters = sum(forms[v].n_parameters(start.tables[v].shape) for v in forms)
     inference = Inference(start, table.names, table.codes)
-    counts = table.counts.astype(float)
+    borders = np.cumsum([0, *(own.size for own in start.tables.values())]).tolist()
 
     # The driver sees one start, with all the tables' cells in a line: (1, cells).
-    def unpack(cells: np.ndarray) -> dict[Name, np.ndarray]:
-        tables = {}
-        first = 0
-        for node, shape in shapes.items():
-            last = first + start.tables[node].size
-            tables[node] = cells[0, first:last].reshape(shape)
-            first = last
-        return tables
+    def unpack(cells: np.ndarray) -> Tables:
+        return {
+            v: cells[0, first:last].reshape(start.tables[v].shape)
+            for v, (first, last) in zip(forms, pairwise(borders), strict=True)
+        }
 
-    def m_step(expected: Mapping[Name, np.ndarray]) -> np.ndarray:
-        tables = [form.fit(expected[node]) for node, form in forms.items()]
+    def m_step(expected: Tables) -> np.ndarray:
+        tables = [start.tables[v] if v in fixed else forms[v].fit(expected[v]) for v in forms]
         return np.concatenate(tables, axis=None)[None]
 
     def step(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        log_likelihood, expected, _ = inference.expect(unpack(cells), counts)
+        log_likelihood, expected = inference.expect(unpack(cells), table.counts)
         return m_step(expected), np.array([log_likelihood])
 
     def project(cells: np.ndarray) -> np.ndarray:
@@ -68,5 +66,5 @@ def fit_network(
 
     found = run_em(step, project, m_step(start.tables), tolerance * n_parameters, MAX_CYCLES)
     network = Network(start.parents, unpack(found.parameters), start.labels)
-    log_likelihood = float(inference.log_likelihoods(network.tables) @ counts)
+    log_likelihood = float(inference.log_likelihoods(network.tables) @ table.counts)
     return Fit(network, log_likelihood, n_parameters, found.converged, conditionals)

@@ -1,265 +1,213 @@
 """Exact inference for many rows at once, by passing messages along a junction tree.
 
-A node is observed if the rows have a column of its name, and hidden otherwise. A row that
-leaves a column blank gives no evidence there, which is what summing over the answer would do.
-
-The tree is that of variable elimination (Koller and Friedman 2009, chapter 10). Each of its
-nodes has a clique: the node itself, and then the later nodes that it is joined to when its turn
-comes. An array over a clique has an axis for each of these, and a last one for the rows.
+The tree is that of variable elimination (Koller and Friedman 2009, chapter 10). Each hidden
+node has a clique: the node itself, and then the later nodes that it is joined to when its turn
+comes. The root is the empty clique. An array over a clique has an axis for each of its nodes,
+and a last one for the rows.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array
 
 from lcd.graphs import Network
 from lcd.graphs.network import cliques
 from lcd.names import Name
-from lcd.network.answers import Answers, allowed, split_gaps
+from lcd.network.answers import Answers, allowed
 
 Tables = Mapping[Name, np.ndarray]
+Nodes = tuple[Name, ...]  # hidden ones, in the order in which they are summed out
+Beliefs = dict[Nodes, np.ndarray]  # by clique
+
 _BLOCK_CELLS = 200_000  # worked on together: bounds the memory, and stays in cache
 _MOST_CASES = 10  # to a row, on average
 _NOT_ZERO = 1e-300  # so that an impossible case has a logarithm
 
 
-class Block(NamedTuple):
-    """Some cases, after both passes along the tree."""
-
-    cases: slice
-    log_likelihoods: np.ndarray  # of each case's whole row
-    shares: np.ndarray | float  # P(case | row)
-    beliefs: dict[Name, np.ndarray]  # P(the node's clique | case)
-
-
 class Inference:
     """Posteriors in one DAG for one set of rows, under tables that may change.
 
-    A column with no child and one hidden parent is a *leaf*: its evidence is handed to that
-    parent. Any other column is *known*: it is looked up row by row, so that it adds nothing to
-    the cliques, and a row that leaves it blank is split into a *case* for each answer. The
-    hidden nodes make up the tree, with those columns that would split the rows too far.
+    A node with a column is *known*: it is looked up row by row, and adds nothing to the
+    cliques. A gap in a column without children says nothing. A row with any other gap is split
+    into a *case* for each answer. A column that would split the rows too far counts as hidden.
+
+    A table is read as a matrix, with the states of its hidden nodes, or *scope*, down the side,
+    and those of its known nodes along the top. So the tables of one scope act as the columns of
+    one latent do, and are worked on together.
     """
 
     def __init__(self, network: Network, names: Sequence[Name], codes: np.ndarray) -> None:
-        self.sizes = network.sizes
-        self.n = len(codes)
-        self._columns = {v: codes[:, j] for j, v in enumerate(names) if v in network.parents}
+        self._sizes = network.sizes
+        self._n_rows = len(codes)
+        columns = {v: codes[:, j] for j, v in enumerate(names) if v in network.parents}
+        self._row_of_case, known = _cases(network, columns, self._n_rows)
+        self._first_case = np.searchsorted(self._row_of_case, np.arange(self._n_rows))
+        self._hidden_columns = {v: columns[v] for v in columns if v not in known}
 
-        self.leaves: dict[Name, list[Name]] = {}  # by parent
-        self.families: dict[Name, tuple[Name, ...]] = {}  # of the other nodes
-        has_child = set().union(*network.parents.values())
-        for v, parents in network.parents.items():
-            has_hidden_parent = len(parents) == 1 and parents[0] not in self._columns
-            if v in self._columns and v not in has_child and has_hidden_parent:
-                self.leaves.setdefault(parents[0], []).append(v)
-            else:
-                self.families[v] = (*parents, v)
+        families = {v: (*parents, v) for v, parents in network.parents.items()}
+        hidden = [[u for u in family if u not in known] for family in families.values()]
+        self._cliques = cliques(hidden, self._sizes)
+
+        self._cells = {}  # each table's matrix, as the numbers of its cells
+        self._codes = {}  # each case's place along the top of it, or -1
+        self._members: dict[Nodes, list[Name]] = defaultdict(list)  # by scope
+        for v, family in families.items():
+            scope = tuple(u for u in self._cliques if u in family)
+            top = [u for u in family if u in known]
+            self._members[scope].append(v)
+            cells = np.arange(network.tables[v].size).reshape(network.tables[v].shape)
+            cells = cells.transpose([family.index(u) for u in (*scope, *top)])
+            self._cells[v] = cells.reshape(self._n_states(scope), -1)
+            self._codes[v] = np.zeros(len(self._row_of_case), dtype=np.int32)
+            for u in top:
+                place = self._codes[v] * self._sizes[u] + known[u]
+                self._codes[v] = np.where(known[u] < 0, -1, place)
         self._answers = {}
-        for v, leaves in self.leaves.items():
-            sizes = [self.sizes[x] for x in leaves]
-            self._answers[v] = Answers([self._columns[x] for x in leaves], sizes)
+        for scope, members in self._members.items():
+            widths = [self._cells[v].shape[1] for v in members]
+            self._answers[scope] = Answers(np.array([self._codes[v] for v in members]), widths)
 
-        self._row_of_case, self._known = self._split_rows()
-        self._first_case = np.searchsorted(self._row_of_case, np.arange(self.n))  # of each row
-        self._is_split = len(self._row_of_case) > self.n
-
-        # A table's scope is its nodes that are in the tree, and its home the first of those.
-        self._scopes = {}
-        for v, family in self.families.items():
-            self._scopes[v] = tuple(u for u in family if u not in self._known)
-        self._looked_up = [v for v in self.families if self._scopes[v] != self.families[v]]
-        self._cliques = cliques(list(self._scopes.values()), self.sizes)
-        turn = list(self._cliques).index
-        self._home = {v: min(scope, key=turn) for v, scope in self._scopes.items() if scope}
-        n_cells = sum(math.prod(self._shape(c, c)) for c in self._cliques.values())
-        self._block_size = max(_BLOCK_CELLS // max(n_cells, 1), 256)
-
-    def evidence(self, tables: Tables) -> tuple[dict[Name, np.ndarray], np.ndarray]:
-        """What each row says of each node of the tree, scaled, and the logs of the scales."""
-        evidence = {}  # (states, rows)
-        log_scales = np.zeros(self.n)
-        for v in self._cliques:
-            if v in self.leaves:
-                side_by_side = np.hstack([tables[x] for x in self.leaves[v]])
-                evidence[v], log_scale = self._answers[v].likelihood(side_by_side)
-                log_scales += log_scale
-            else:
-                evidence[v] = np.ones((self.sizes[v], self.n))
-            if v in self._columns:
-                evidence[v] *= allowed(self._columns[v], self.sizes[v])
-        return evidence, log_scales
+        n_cells = 1 + sum(map(self._n_states, self._cliques.values()))
+        rows = self._row_of_case[:: max(_BLOCK_CELLS // n_cells, 256)]
+        borders = np.unique([*self._first_case[rows], len(self._row_of_case)])
+        self._blocks = [slice(*ends) for ends in pairwise(borders)]  # each of whole rows
 
     def log_likelihoods(self, tables: Tables) -> np.ndarray:
         """The logarithm of each row's probability."""
-        by_case = np.concatenate([logs for _, logs, _ in self._collect(tables)])
-        return np.logaddexp.reduceat(by_case, self._first_case) if self._is_split else by_case
+        logs = np.empty(len(self._row_of_case))
+        for cases, of_rows, _ in self._collect(tables):
+            logs[cases] = of_rows
+        return logs[self._first_case]
 
     def posteriors(self, tables: Tables) -> dict[Name, np.ndarray]:
-        """P(state | row) as (states, rows), for each node of the tree."""
-        return self.expect(tables, np.ones(self.n))[2]
+        """P(state | row) as (states, rows), for each hidden node."""
+        found = {v: np.empty((self._sizes[v], len(self._row_of_case))) for v in self._cliques}
+        for cases, _, beliefs in self._collect(tables):
+            self._distribute(beliefs)
+            for v in found:
+                found[v][:, cases] = self._marginal(beliefs, (v,))
+        return {v: np.add.reduceat(found[v], self._first_case, axis=1) for v in found}
 
-    def expect(
-        self, tables: Tables, counts: np.ndarray
-    ) -> tuple[float, dict[Name, np.ndarray], dict[Name, np.ndarray]]:
-        """The E step: the log-likelihood, every table's expected counts, and the posteriors."""
-        n_cases = len(self._row_of_case)
-        posteriors = {v: np.empty((self.sizes[v], n_cases)) for v in self._cliques}
-        clique_counts = {v: np.zeros(self._shape(c, c)) for v, c in self._cliques.items()}
-        expected = {v: np.zeros(tables[v].shape) for v in self._looked_up}
+    def expect(self, tables: Tables, counts: np.ndarray) -> tuple[float, Tables]:
+        """The E step: the log-likelihood, and every table's expected counts."""
         log_likelihood = 0.0
-        for block in self._distribute(tables):
-            weights = counts[self._row_of_case[block.cases]] * block.shares
-            log_likelihood += block.log_likelihoods @ weights
-            for v, belief in block.beliefs.items():
-                states = _sum_to(belief, self._cliques[v], [v])
-                posteriors[v][:, block.cases] = states * block.shares
-                tally = belief.reshape(clique_counts[v].size, -1) @ weights
-                clique_counts[v] += tally.reshape(clique_counts[v].shape)
-            for v in self._looked_up:
-                cells, chances = self._family_posterior(v, block)
-                tally = np.bincount(cells.ravel(), (chances * weights).ravel(), tables[v].size)
-                expected[v] += tally.reshape(tables[v].shape)
-        if self._is_split:
-            for v in posteriors:
-                posteriors[v] = np.add.reduceat(posteriors[v], self._first_case, axis=1)
+        tallies: dict[Nodes, np.ndarray] = defaultdict(lambda: np.zeros(()))
+        for cases, of_rows, beliefs in self._collect(tables):
+            beliefs[()] *= counts[self._row_of_case[cases]]  # so all beliefs count people
+            log_likelihood += of_rows @ beliefs[()]
+            self._distribute(beliefs)
+            for scope, answers in self._answers.items():
+                people = self._marginal(beliefs, scope)
+                tallies[scope] = tallies[scope] + answers.tally(people, cases)
 
-        for v, home in self._home.items():
-            if v not in self._looked_up:
-                clique = self._cliques[home]
-                in_clique = [u for u in clique if u in self.families[v]]
-                axes = [in_clique.index(u) for u in self.families[v]]
-                expected[v] = _sum_to(clique_counts[home], clique, in_clique).transpose(axes)
-        for v, leaves in self.leaves.items():
-            expected |= zip(leaves, self._answers[v].tally(posteriors[v] * counts), strict=True)
-        return float(log_likelihood), expected, posteriors
+        expected = {v: np.empty(table.shape) for v, table in tables.items()}
+        for scope, answers in self._answers.items():
+            side_by_side = (answers.marks.T @ tallies[scope].T).T
+            for v, ends in zip(self._members[scope], pairwise(answers.starts), strict=True):
+                expected[v].put(self._cells[v], side_by_side[:, slice(*ends)])
+        return log_likelihood, expected
 
-    def averages(self, tables: Tables, values: Tables) -> dict[Name, np.ndarray]:
-        """Each node's ``values``, a line for each cell of its table, averaged given each row.
+    def averages(self, tables: Tables, values: Tables) -> np.ndarray:
+        """Each node's ``values``, (values, *its table), averaged given each row.
 
-        A row that leaves a leaf blank gets zeros for it.
+        The result is (the values of all the nodes, rows). A gap that says nothing gets zeros.
         """
-        averages = {v: np.zeros((self.n, values[v].shape[1])) for v in tables}
-        for block in self._distribute(tables):
-            rows = self._row_of_case[block.cases]
-            first_cases = np.flatnonzero(np.diff(rows, prepend=-1))
-            families = {v: self._family_posterior(v, block) for v in self.families}
-            for v, leaves in self.leaves.items():
-                states = _sum_to(block.beliefs[v], self._cliques[v], [v])
-                for x in leaves:
-                    answers = self._columns[x][rows]
-                    first_cells = np.arange(self.sizes[v])[:, None] * self.sizes[x]
-                    families[x] = first_cells + np.maximum(answers, 0), states * (answers >= 0)
-            for v, (cells, chances) in families.items():
-                # (cases, cells) @ (cells, values)
-                by_case = _as_matrix(cells, chances * block.shares, tables[v].size) @ values[v]
-                averages[v][rows[0] : rows[-1] + 1] += np.add.reduceat(by_case, first_cases)
-        return averages
+        found = {v: np.zeros((self._n_rows, len(own))) for v, own in values.items()}
+        for cases, _, beliefs in self._collect(tables):
+            self._distribute(beliefs)
+            for scope, members in self._members.items():
+                posterior = self._marginal(beliefs, scope)  # (states, cases)
+                rows = np.tile(self._row_of_case[cases], len(posterior))
+                for v in members:
+                    codes = self._codes[v][cases]
+                    entries = (posterior * (codes >= 0)).ravel()
+                    cells = self._cells[v][:, codes].ravel()
+                    chances = coo_array(
+                        (entries, (rows, cells)), (self._n_rows, tables[v].size)
+                    )
+                    found[v] += chances @ values[v].reshape(-1, tables[v].size).T
+        return np.hstack(list(found.values())).T
 
-    def _split_rows(self) -> tuple[np.ndarray, dict[Name, np.ndarray]]:
-        """Each case's row, and each case's state of each known column."""
-        row_of_case = np.arange(self.n)
-        known: dict[Name, np.ndarray] = {}
-        candidates = [v for v in self._columns if v in self.families]
-        for v in sorted(candidates, key=self.sizes.__getitem__, reverse=True):
-            old_case, states = split_gaps(self._columns[v][row_of_case], self.sizes[v])
-            if len(old_case) <= _MOST_CASES * self.n:
-                known = {u: its_states[old_case] for u, its_states in known.items()}
-                known[v] = states
-                row_of_case = row_of_case[old_case]
-        return row_of_case, known
-
-    def _collect(
-        self, tables: Tables
-    ) -> Iterator[tuple[slice, np.ndarray, dict[Name, np.ndarray]]]:
+    def _collect(self, tables: Tables) -> Iterator[tuple[slice, np.ndarray, Beliefs]]:
         """The first pass, which sums out the nodes in turn.
 
-        It yields cases, their log-likelihoods, and each P(node | the rest of its clique, case).
+        It yields some cases, the log-likelihood of each one's whole row, and each clique's
+        P(first node | the rest, case). The root's belief is P(case | row).
         """
-        potentials = {v: np.ones((*self._shape(c, c), 1)) for v, c in self._cliques.items()}
-        for v, home in self._home.items():
-            if v not in self._looked_up:
-                family = self.families[v]
-                clique = self._cliques[home]
-                table = tables[v].transpose([family.index(u) for u in clique if u in family])
-                potentials[home] *= table.reshape(*self._shape(family, clique), 1)
-        evidence, logs = self.evidence(tables)
-        if self._is_split:
-            evidence = {v: by_row[:, self._row_of_case] for v, by_row in evidence.items()}
-            logs = logs[self._row_of_case]
+        likelihoods = {}
+        for scope, members in self._members.items():
+            side_by_side = np.hstack([tables[v].take(self._cells[v]) for v in members])
+            likelihoods[scope] = self._answers[scope].likelihood(side_by_side)
 
-        for first in range(0, len(logs), self._block_size):
-            cases = slice(first, first + self._block_size)
-            beliefs = {}
-            for v, clique in self._cliques.items():
-                own = evidence[v][:, cases].reshape(*self._shape([v], clique), -1)
-                beliefs[v] = potentials[v] * own
-            for v in self._looked_up:
-                chances = tables[v].take(self._cells(v, cases))
-                if v in self._home:
-                    beliefs[self._home[v]] *= chances
-                else:
-                    logs[cases] += np.log(chances + _NOT_ZERO)
-            for v, (_, *rest) in self._cliques.items():
-                message = beliefs[v].sum(axis=0) + _NOT_ZERO
-                beliefs[v] /= message
-                scale = message.reshape(-1, message.shape[-1]).sum(axis=0)  # against underflow
-                logs[cases] += np.log(scale)
-                if rest:
-                    shape = self._shape(rest, self._cliques[rest[0]])
-                    beliefs[rest[0]] *= (message / scale).reshape(*shape, -1)
-            yield cases, logs[cases], beliefs
+        for cases in self._blocks:
+            rows = self._row_of_case[cases]
+            logs = np.zeros(len(rows))
+            beliefs: Beliefs = {(): np.ones(len(rows))}
+            for clique in self._cliques.values():
+                beliefs[clique] = np.ones([*map(self._sizes.get, clique), len(rows)])
+            for scope, (scaled, log_scale) in likelihoods.items():
+                self._multiply(beliefs, scope, self._answers[scope].of_rows(scaled, cases))
+                logs += self._answers[scope].of_rows(log_scale, cases)
+            for v, column in self._hidden_columns.items():
+                self._multiply(beliefs, (v,), allowed(column[rows], self._sizes[v]))
 
-    def _distribute(self, tables: Tables) -> Iterator[Block]:
-        """Both passes. The second goes back, and multiplies P(node | rest) by P(rest)."""
-        of_rows = self.log_likelihoods(tables)[self._row_of_case] if self._is_split else None
-        for cases, logs, beliefs in self._collect(tables):
-            for v, (_, *rest) in reversed(self._cliques.items()):
-                if rest:
-                    beliefs[v] *= _sum_to(beliefs[rest[0]], self._cliques[rest[0]], rest)
-            if of_rows is None:
-                yield Block(cases, logs, 1.0, beliefs)
-            else:
-                yield Block(cases, of_rows[cases], np.exp(logs - of_rows[cases]), beliefs)
+            for clique in self._cliques.values():
+                message = beliefs[clique].sum(axis=0) + _NOT_ZERO
+                beliefs[clique] /= message
+                scale = message.reshape(-1, len(rows)).sum(axis=0)  # against underflow
+                logs += np.log(scale)
+                self._multiply(beliefs, clique[1:], message / scale)
 
-    def _cells(self, v: Name, cases: slice) -> np.ndarray:
-        """The cells of v's table that each case allows, on the axes of its home's clique."""
-        clique = self._cliques[self._home[v]] if v in self._home else ()
-        cells = np.zeros(len(self._row_of_case[cases]), dtype=np.intp)
-        for u in self.families[v]:
-            if u in self._known:
-                states = self._known[u][cases]
-            else:
-                states = np.arange(self.sizes[u]).reshape(*self._shape([u], clique), 1)
-            cells = cells * self.sizes[u] + states
-        return cells
+            first_cases = np.flatnonzero(np.diff(rows, prepend=-1))
+            of_rows = np.logaddexp.reduceat(logs, first_cases)[rows - rows[0]]
+            beliefs[()] = np.exp(logs - of_rows)
+            yield cases, of_rows, beliefs
 
-    def _family_posterior(self, v: Name, block: Block) -> tuple[np.ndarray, np.ndarray]:
-        """Those cells, and the chance of each."""
-        cells = self._cells(v, block.cases)
-        if v not in self._home:
-            return cells, np.ones(len(cells))
-        home = self._home[v]
-        chances = _sum_to(block.beliefs[home], self._cliques[home], self._scopes[v])
-        return cells, chances.reshape(cells.shape)
+    def _distribute(self, beliefs: Beliefs) -> None:
+        """The second pass goes back from the root, and multiplies P(node | rest) by P(rest)."""
+        for clique in reversed(self._cliques.values()):
+            rest = self._marginal(beliefs, clique[1:])
+            beliefs[clique] *= rest.reshape(beliefs[clique].shape[1:])
 
-    def _shape(self, present: Sequence[Name], clique: Sequence[Name]) -> list[int]:
-        """The shape that lays an array over some nodes along the axes of a clique."""
-        return [self.sizes[v] if v in present else 1 for v in clique]
+    def _home(self, nodes: Nodes) -> Nodes:
+        """A clique that holds these nodes."""
+        return self._cliques[nodes[0]] if nodes else ()
+
+    def _multiply(self, beliefs: Beliefs, nodes: Nodes, factor: np.ndarray) -> None:
+        """Take a factor of (these nodes' states, cases) into their home."""
+        home = self._home(nodes)
+        beliefs[home] *= factor.reshape(
+            *(self._sizes[v] if v in nodes else 1 for v in home), -1
+        )
+
+    def _marginal(self, beliefs: Beliefs, nodes: Nodes) -> np.ndarray:
+        """The belief in these nodes, as (their states, cases)."""
+        home = self._home(nodes)
+        others = tuple(axis for axis, v in enumerate(home) if v not in nodes)
+        belief = beliefs[home].sum(axis=others) if others else beliefs[home]
+        return belief.reshape(-1, belief.shape[-1])
+
+    def _n_states(self, nodes: Nodes) -> int:
+        return math.prod(self._sizes[v] for v in nodes)
 
 
-def _sum_to(array: np.ndarray, clique: Sequence[Name], kept: Sequence[Name]) -> np.ndarray:
-    axes = tuple(i for i, v in enumerate(clique) if v not in kept)
-    return array.sum(axis=axes) if axes else array
-
-
-def _as_matrix(cells: np.ndarray, chances: np.ndarray, n_cells: int) -> csr_array:
-    """The chances as (cases, cells). Both arrays have the cases on their last axis."""
-    n_cases = cells.shape[-1]
-    columns = cells.reshape(-1, n_cases).T
-    entries = chances.reshape(-1, n_cases).T
-    row_starts = np.arange(n_cases + 1) * columns.shape[1]
-    return csr_array((entries.ravel(), columns.ravel(), row_starts), (n_cases, n_cells))
+def _cases(network: Network, columns: Tables, n_rows: int) -> tuple[np.ndarray, Tables]:
+    """Each case's row, and each known column's answer in each case."""
+    has_children = set().union(*network.parents.values())
+    row_of_case = np.arange(n_rows)
+    known: dict[Name, np.ndarray] = {}
+    for v in sorted(columns, key=network.sizes.__getitem__, reverse=True):
+        answers = columns[v][row_of_case]
+        if v not in has_children:
+            known[v] = answers
+            continue
+        old_case, states = np.nonzero(allowed(answers, network.sizes[v]).T)
+        if len(old_case) <= _MOST_CASES * n_rows:
+            known = {u: own[old_case] for u, own in known.items()}
+            known[v] = states
+            row_of_case = row_of_case[old_case]
+    return row_of_case, known

@@ -9,11 +9,14 @@ import pandas as pd
 import pytest
 
 from lcd import DataWarning, latent_classes
-from lcd.data import encode
+from lcd.data import Table, encode
 from lcd.experiments.surveys import gss82, stouffer_toby
 from lcd.graphs import Network
-from lcd.latent.class_analysis import analysis, mixture
-from lcd.latent.class_analysis.mixture import Mixture
+from lcd.latent.class_analysis import analysis
+from lcd.latent.class_analysis.diagnosis import information
+from lcd.latent.class_analysis.estimation import fit_classes, simulate
+from lcd.latent.classes import mixture
+from lcd.latent.classes.mixture import Mixture
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -238,9 +241,8 @@ def test_the_bootstrap_rejects_too_few_classes_and_no_more():
 def test_a_bootstrap_sample_has_the_models_answers_and_the_datas_gaps():
     codes, n = np.array([[0, 0, 0], [1, -1, 2]]), 10**9
     parameters = np.array([[0.7, *[0.7, 0.15, 0.15] * 3], [0.3, *[0.15, 0.7, 0.15] * 3]])
-    drawn = Mixture(codes, np.array([n, 5]), [3] * 3).simulate(
-        parameters, np.random.default_rng(0)
-    )
+    table = Table.from_codes("abc", [(0, 1, 2)] * 3, codes, np.array([n, 5]))
+    drawn = simulate(Mixture(table), parameters, np.random.default_rng(0))
     whole = (drawn.codes >= 0).all(axis=1)
     assert drawn.counts[~whole].sum() == 5 and (drawn.codes[~whole, 1] == -1).all()
     expected = planted((0.7, 0.3)).marginal(["X0", "X1", "X2"]).ravel()
@@ -249,18 +251,18 @@ def test_a_bootstrap_sample_has_the_models_answers_and_the_datas_gaps():
 
 def test_the_information_is_the_curvature_of_the_likelihood():
     table = encode(gss_with_gaps())
-    rows = Mixture(table.codes, table.counts, table.sizes)
-    best = rows.fit(2, 5, np.random.default_rng(0)).parameters
+    rows = Mixture(table)
+    best = fit_classes(rows, 2, 5, np.random.default_rng(0)).parameters
 
     def value(move):
         moved = rows.normalised(best + move)[None]
-        return rows.em_step(moved, rows.marks)[1][0]
+        return rows.em_step(moved, rows.marks * 1.0)[1][0]
 
     move = rows.normalised(best * np.random.default_rng(0).normal(1, 1e-3, best.shape)) - best
     expected = table.total * best * np.where(rows.owner > 0, best[:, :1], 1)
     scaled = (move / best * np.sqrt(expected)).ravel()
     bend = 2 * value(0) - value(move) - value(-move)
-    assert scaled @ rows.information(best) @ scaled == pytest.approx(bend, rel=1e-3)
+    assert scaled @ information(rows, best) @ scaled == pytest.approx(bend, rel=1e-3)
 
 
 @pytest.mark.parametrize(

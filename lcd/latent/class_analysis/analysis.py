@@ -11,14 +11,14 @@ from scipy.special import xlogy
 from lcd.data import Data, Missing, Table, Weights, encode, warn
 from lcd.latent.class_analysis.diagnosis import (
     check_identified,
-    count_parameters,
     in_words,
     more_may_fit,
     warn_of_boundary,
     warn_of_coinciding,
 )
-from lcd.latent.class_analysis.mixture import Mixture, Solution
+from lcd.latent.class_analysis.estimation import FINE, bootstrap_test, fit_classes
 from lcd.latent.class_analysis.result import LatentClasses
+from lcd.latent.classes.mixture import Mixture, Solution, count_parameters
 from lcd.names import Name
 from lcd.options import check_whole
 from lcd.progress import track
@@ -123,14 +123,14 @@ def latent_classes(
         table = table.select(set(table.names) - set(constant))
     _check_table(table, max(wanted or [2]), n_bootstrap)
 
-    mixture = Mixture(table.codes, table.counts, table.sizes)
+    mixture = Mixture(table)
     fits, r = _fit_each(mixture, wanted, n_starts, seed, progress)
     comparison = pd.DataFrame(
         [_measures(mixture, fit) for fit in fits.values()], pd.Index(fits, name="n_classes")
     )
     if n_bootstrap:
         comparison[["statistic", "p_value"]] = [
-            _bootstrap(mixture, fit, n_starts, n_bootstrap, seed, progress)
+            bootstrap_test(mixture, fit, n_starts, n_bootstrap, seed, progress)
             for fit in fits.values()
         ]
     parameters, log_likelihood, converged = fits[r]
@@ -139,7 +139,7 @@ def latent_classes(
     for name, labels in zip(table.names, table.labels, strict=True):
         answers += [(name, label) for label in labels]
     unknown = check_identified(mixture, parameters)
-    warn_of_coinciding(mixture, parameters, table.names)
+    warn_of_coinciding(mixture, parameters)
     if not unknown.all():
         warn_of_boundary(mixture, parameters, answers)
     n_parameters = count_parameters(table.sizes, r)
@@ -177,11 +177,13 @@ def _fit_each(
     mixture: Mixture, wanted: list[int] | None, n_starts: int, seed: int, progress: bool | None
 ) -> tuple[dict[int, Solution], int]:
     """Fit the wanted numbers of classes, or go up until BIC turns. Say which it prefers."""
-    most = min(MAX_CLASSES, (MAX_PARAMETERS + 1) // (count_parameters(mixture.sizes, 1) + 1))
+    most = min(
+        MAX_CLASSES, (MAX_PARAMETERS + 1) // (count_parameters(mixture.table.sizes, 1) + 1)
+    )
     fits: dict[int, Solution] = {}
     # An iterator has no length, so the bar of an open search promises no end.
     for r in track(wanted or iter(range(1, most + 1)), "Numbers of classes", progress=progress):
-        fits[r] = mixture.fit(r, n_starts, np.random.default_rng([seed, r]))
+        fits[r] = fit_classes(mixture, r, n_starts, np.random.default_rng([seed, r]))
         best = min(fits, key=lambda r: _bic(mixture, fits[r]))
         if wanted is None and r == best + 2:
             break
@@ -192,18 +194,18 @@ def _fit_each(
         )
     elif len(fits) > 1 and best == max(fits):
         warn(more_may_fit(best))
-    return fits | {best: mixture.refine(fits[best].parameters)}, best
+    return fits | {best: mixture.climb(fits[best].parameters[None], FINE)}, best
 
 
 def _bic(mixture: Mixture, fit: Solution) -> float:
-    free = count_parameters(mixture.sizes, len(fit.parameters))
+    free = count_parameters(mixture.table.sizes, len(fit.parameters))
     return -2 * fit.log_likelihood + free * math.log(mixture.counts.sum())
 
 
 def _measures(mixture: Mixture, fit: Solution) -> dict[str, float]:
     r = len(fit.parameters)
     posterior = mixture.posterior(fit.parameters)
-    free = count_parameters(mixture.sizes, r)
+    free = count_parameters(mixture.table.sizes, r)
     entropy = np.average(-xlogy(posterior, posterior).sum(axis=0), weights=mixture.counts)
     return {
         "log_likelihood": fit.log_likelihood,
@@ -213,30 +215,6 @@ def _measures(mixture: Mixture, fit: Solution) -> dict[str, float]:
         "entropy": 1 - entropy / math.log(r) if r > 1 else np.nan,
         "smallest_class": fit.parameters[:, 0].min(),
     }
-
-
-def _bootstrap(
-    mixture: Mixture,
-    fit: Solution,
-    n_starts: int,
-    n_bootstrap: int,
-    seed: int,
-    progress: bool | None,
-) -> tuple[float, float]:
-    """The likelihood ratio of r classes against r - 1, and its p-value."""
-    r = len(fit.parameters)
-    if r == 1:
-        return np.nan, np.nan
-    rng = np.random.default_rng([seed, r - 1])
-    null = mixture.fit(r - 1, n_starts, rng)
-    gain = max(fit.log_likelihood - null.log_likelihood, 0)
-    as_large = 0
-    for _ in track(range(n_bootstrap), f"Bootstrap, {r} against {r - 1}", progress=progress):
-        sample = mixture.simulate(null.parameters, rng)
-        fewer = sample.fit(r - 1, n_starts, rng).log_likelihood
-        more = sample.fit(r, n_starts, rng).log_likelihood
-        as_large += max(more - fewer, 0) >= gain - 1e-3  # saturated models tie at 0
-    return 2 * gain, (as_large + 1) / (n_bootstrap + 1)
 
 
 def _read_numbers(n_classes: int | Iterable[int] | None) -> list[int] | None:

@@ -5,10 +5,12 @@ from collections.abc import Hashable
 from itertools import combinations
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from lcd.data import warn
-from lcd.latent.class_analysis.mixture import Mixture
+from lcd.latent.classes.mixture import Mixture, count_parameters
 from lcd.names import Name
+from lcd.network.conditionals import TINY
 from lcd.papers.rank_test import degrees_of_freedom
 
 # A direction is flat if the data hold under this share of its information. In 120 identified
@@ -27,7 +29,7 @@ _FEW_COLUMNS = 8  # with more, every model of up to 20 classes has as many dimen
 def check_identified(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
     """Warn if the model is not identified, and mark the parameters that are not."""
     r = len(parameters)
-    sizes = mixture.sizes
+    sizes = mixture.table.sizes
     free = count_parameters(sizes, r)
     n_cells = math.prod(sizes) - 1
     rank = free
@@ -43,7 +45,7 @@ def check_identified(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
             f"their information has rank {rank:,} at most, whatever the data (Goodman 1974)"
         )
     else:
-        flat = _flat_directions(mixture.information(parameters))
+        flat = _flat_directions(information(mixture, parameters))
         unknown = ((flat**2).sum(axis=1) > FLAT).reshape(parameters.shape)
         if flat.size:
             reason = f"their information has rank {free - flat.shape[1]:,} at this estimate"
@@ -56,6 +58,35 @@ def check_identified(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
     return unknown
 
 
+def information(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
+    """The observed information, as a share of what it would be with nothing hidden.
+
+    That is the information of the answers if the classes were known, less the variance of
+    their score given the row (Louis 1982). Each parameter is scaled to have information 1 with
+    nothing hidden, so the eigenvalues at a maximum lie between 0 and 1, even on the boundary.
+    A direction that only rescales a distribution does not count as flat.
+    """
+    owner = mixture.owner
+    variance = np.zeros((parameters.size, parameters.size))
+    for roots, scores in mixture.class_scores(parameters):
+        means = (scores * roots).reshape(parameters.size, -1)
+        variance += block_diag(*(scores @ scores.mT)) - means @ means.T  # E[s s'] - E[s] E[s]'
+
+    # (r, W): the people of each class who answered each place's column
+    tally = mixture.posterior(parameters) * mixture.counts @ mixture.marks.T
+    n_answered = mixture.by_column(tally)[:, owner] + TINY
+    class_sizes = n_answered[:, :1]
+    scale = np.sqrt(class_sizes * np.where(owner > 0, parameters, 1))
+
+    # With the classes known, it is the identity less what gaps take away: (r, W, W).
+    identity = np.eye(len(owner))
+    rescaling = np.sqrt(parameters[:, :, None] * parameters[:, None]) * (
+        owner[:, None] == owner
+    )
+    known = identity - (1 - n_answered / class_sizes)[:, None] * (identity - rescaling)
+    return block_diag(*known) - variance / np.outer(scale, scale)
+
+
 def _flat_directions(information: np.ndarray) -> np.ndarray:
     """The directions in which the likelihood does not bend, as columns."""
     try:  # the quick way to learn that there are none
@@ -66,13 +97,12 @@ def _flat_directions(information: np.ndarray) -> np.ndarray:
         return vectors[:, values < FLAT]
 
 
-def warn_of_coinciding(
-    mixture: Mixture, parameters: np.ndarray, names: tuple[Name, ...]
-) -> None:
+def warn_of_coinciding(mixture: Mixture, parameters: np.ndarray) -> None:
     """Two classes that differ in one column at most are one class, with their mean there."""
+    names = mixture.table.names
     found = []
     for a, b in combinations(range(len(parameters)), 2):
-        overlaps = np.add.reduceat(np.sqrt(parameters[a] * parameters[b]), mixture.first)[1:]
+        overlaps = mixture.by_column(np.sqrt(parameters[a] * parameters[b]))[1:]
         distances = 1 - overlaps  # Hellinger's, squared, by column
         if distances.sum() < ALIKE:
             found.append(f"{a} and {b}")
@@ -102,10 +132,6 @@ def warn_of_boundary(
             f"Estimates on the boundary, with probability 0: {_some(found)}. Their standard "
             "errors say nothing, and the others take these zeros as known."
         )
-
-
-def count_parameters(sizes: tuple[int, ...], r: int) -> int:
-    return r * (1 + sum(sizes) - len(sizes)) - 1
 
 
 def in_words(r: int, kind: str = "") -> str:

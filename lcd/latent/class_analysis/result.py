@@ -1,7 +1,7 @@
 """A fitted latent class model: its profiles, their errors, and posteriors."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,13 @@ import pandas as pd
 from lcd.data import Data, Missing, Table, code_rows, warn
 from lcd.graphs import Network
 from lcd.latent.class_analysis.diagnosis import in_words, more_may_fit
-from lcd.latent.class_analysis.mixture import Mixture
+from lcd.latent.classes.mixture import as_network
 from lcd.names import Name, listing
-from lcd.network import Errors
+from lcd.network import Errors, Inference
 from lcd.result import Result
 
 _MOST_LINES = 40  # of profiles in the summary
+_CLASS = object()  # the latent's name, which is no column's
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,13 +86,11 @@ class LatentClasses(Result):
         The rows may be those that the model was fitted to or new ones, and keep their order and
         index. Answers may be missing. By default ``missing`` is what it was in the fit.
         """
-        codes = self._read(data, missing)
-        parts = [
-            Mixture(part, np.ones(len(part)), self.table.sizes).posterior(self.parameters)
-            for part in np.array_split(codes, 1 + len(codes) // 10_000)  # to bound the memory
-        ]
+        network = self._network
+        inference = Inference(network, self.table.names, self._read(data, missing))
+        chances = inference.posteriors(network.tables)[_CLASS]
         index = data.index if isinstance(data, pd.DataFrame) else None
-        return pd.DataFrame(np.hstack(parts).T, index, self.tables.columns)
+        return pd.DataFrame(chances.T, index, self.tables.columns)
 
     def classify(self, data: Data, *, missing: Missing | None = None) -> pd.Series:
         """Each row's most probable class. Rows with no answer get a warning."""
@@ -115,18 +114,15 @@ class LatentClasses(Result):
             data, self.table.names, self.table.labels, missing=missing, codebook=codebook
         )
 
+    @property
+    def _network(self) -> Network:
+        return as_network(self.parameters, _CLASS, self.table)
+
     @cached_property
     def errors(self) -> np.ndarray:
         """The standard error of each of the ``parameters``."""
-        # Nodes go by position, so that the latent's name is no column's.
-        columns = range(len(self.table.names))
-        borders = np.cumsum([1, *self.table.sizes[:-1]])
-        shares, *chances = np.split(self.parameters, borders, axis=1)
-        tables: dict[Name, np.ndarray] = {"class": shares[:, 0]}
-        tables.update(enumerate(chances))
-        network = Network(dict.fromkeys(columns, ("class",)), tables)
-        errors = Errors(network, replace(self.table, names=tuple(columns)))
-        found = np.column_stack([errors.of_table(node) for node in tables])
+        errors = Errors(self._network, self.table)
+        found = np.column_stack([errors.of_table(node) for node in errors.places])
         return np.where(self.unknown, np.nan, found)
 
     def _summary(self) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from lcd.data import Table
 from lcd.graphs import Graph, Network, consistent_extension
-from lcd.latent.classes.fitting import FINE, ROUGH
+from lcd.latent.classes.fitting import FINE, ROUGH, by_name, fit_in_forms, with_parents
 from lcd.latent.classes.forms import features_of, full_forms
 from lcd.latent.classes.misfit import two_way_of
 from lcd.latent.constants import MOST_SATURATED_CELLS
@@ -23,7 +23,6 @@ from lcd.latent.structure.dags import clique_cells, member_of
 from lcd.latent.two_way import TwoWay, share_explained
 from lcd.names import Name
 from lcd.network import Errors, Fit, Inference, fit_network
-from lcd.network.conditionals import Fixed
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +40,10 @@ class FittedClasses:
 
     @cached_property
     def errors(self) -> Errors:
-        return Errors(
-            self.fit.network, self.rows, self.fit.conditionals, covariance=self.saved_covariance
-        )
+        errors = Errors(self.fit.network, self.rows, self.fit.conditionals)
+        if self.saved_covariance is not None:
+            errors.covariance = self.saved_covariance
+        return errors
 
     def labels(self, name: Name) -> Sequence[Hashable]:
         return self.fit.network.labels[name]
@@ -79,8 +79,7 @@ class FittedClasses:
         if not any(b in fitted.parents[a] for a, b in graph.directed_edges):
             return fitted
         dag = consistent_extension(graph)
-        parents = {node: dag.parents(node) for node in dag.nodes}
-        return _with_parents(fitted, parents)
+        return with_parents(fitted, {node: dag.parents(node) for node in dag.nodes})
 
     def joint(self, first: Name, second: Name) -> np.ndarray:
         return self.fit.network.marginal([first, second])
@@ -130,13 +129,9 @@ class FittedClasses:
         parents = self._affordable(pairs)
         if all(len(own) == len(network.parents[v]) for v, own in parents.items()):
             return self
-        start = _with_parents(network, parents)
-        observed = [node for node in self.nodes if node in self.rows.names]
-        features = features_of(start, self.nodes, self.rows)
-        forms = full_forms(start, features, observed, self.rows.total)
-        fixed = {column: Fixed(start.tables[column]) for column in self.lent}
-        fit = fit_network(start, self.rows, ROUGH / 100, {**forms, **fixed})
-        return replace(self, fit=fit._replace(conditionals=forms), saved_covariance=None)
+        start = with_parents(network, parents)
+        fit = fit_in_forms(start, self.nodes, self.rows, ROUGH / 100, self.lent)
+        return replace(self, fit=fit, saved_covariance=None)
 
     def _affordable(self, pairs: Sequence[tuple[Name, Name]]) -> dict[Name, tuple[Name, ...]]:
         """The nodes' parents, with each further edge that leaves the tables small."""
@@ -153,7 +148,7 @@ class FittedClasses:
             n_cells = math.prod(sizes[v] for v in (*wider[child], child))
             if n_cells <= MOST_SATURATED_CELLS**2 and clique_cells(wider, hidden) <= most:
                 dag = wider
-        return {nodes[y]: tuple(nodes[x] for x in xs) for y, xs in dag.items()}
+        return by_name(dag, nodes)
 
     def renamed(self, names: Mapping[Name, Name]) -> FittedClasses:
         forms = {names.get(v, v): form for v, form in (self.fit.conditionals or {}).items()}
@@ -172,9 +167,3 @@ def back_door(
     chances = joint / joint.sum(axis=2, keepdims=True)
     after = np.tensordot(joint.sum(axis=(1, 2)), chances, 1)  # (x, y)
     return joint.sum(axis=(0, 2))[:, None] * after
-
-
-def _with_parents(network: Network, parents: Mapping[Name, tuple[Name, ...]]) -> Network:
-    """The same distribution, on a DAG that can hold it."""
-    tables = {node: network.conditional(node, own) for node, own in parents.items()}
-    return Network({**network.parents, **parents}, network.tables | tables, network.labels)

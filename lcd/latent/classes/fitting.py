@@ -2,73 +2,34 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import combinations, islice
+from itertools import count, islice
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import rel_entr
 
 from lcd.data import Table
 from lcd.graphs import Network
-from lcd.latent.classes.forms import main_axis
+from lcd.latent.classes.forms import features_of, full_forms, main_axis
+from lcd.latent.classes.mixture import Mixture, Solution, as_network, count_parameters
 from lcd.latent.constants import MOST_STATES_FOUND, RESTARTS
-from lcd.latent.pairs import Pairs
+from lcd.latent.pairs import Pairs, block_sums
 from lcd.latent.structure.dags import Dag, heaviest_tree
 from lcd.names import Name
 from lcd.network import Fit, Inference, fit_network
-from lcd.network.inference import allowed
+from lcd.network.answers import allowed
+from lcd.network.conditionals import TINY
 
-ROUGH, FINE = 0.05, 2e-5  # EM's tolerances: to compare models, and to report one
-_SPLIT_ROWS = 20_000  # enough to see which way a state should split
-
-
-def more_and_more_states(table: Table, latent: Name) -> Iterator[Fit]:
-    """Latent class models of one cluster, with 2 states, then 3, and so on.
-
-    Each starts from the last, by splitting the state in which the columns are most related.
-    """
-    tables = {x: np.ones((1, d)) for x, d in zip(table.names, table.sizes, strict=True)}
-    fit = _fit_one(table, latent, tables | {latent: np.ones(1)}, ROUGH)
-    while True:
-        fit = _fit_one(table, latent, _split(fit.network, latent, table), ROUGH)
-        yield fit
-
-
-def _split(network: Network, latent: Name, table: Table) -> dict[Name, np.ndarray]:
-    """Tables with one more state, which is split along the main axis of its residuals."""
-    every = math.ceil(len(table.codes) / _SPLIT_ROWS)
-    codes = table.codes[::every]
-    owner = np.repeat(range(len(table.names)), table.sizes)  # the column of each category
-    categories = np.concatenate([range(size) for size in table.sizes])
-    given = codes[:, owner] == categories  # (rows, categories)
-    answered = codes[:, owner] >= 0
-    prior = network.tables[latent]
-    chances = np.hstack([network.tables[x] for x in table.names])  # (states, categories)
-    scale = np.sqrt(prior @ chances)
-    posterior = Inference(network, table.names, codes).posteriors(network.tables)[latent]
-
-    strengths, steps = [], []
-    for own, weights in zip(chances, posterior * table.counts[::every], strict=True):
-        errors = (given - own * answered) / scale * np.sqrt(weights)[:, None]
-        across = errors.T @ errors * (owner[:, None] != owner)  # between different columns
-        values, vectors = np.linalg.eigh(across)
-        n = weights.sum() + 1
-        strengths.append(values[-1] / np.sqrt(n))
-        steps.append(vectors[:, -1] * scale * np.sqrt(abs(values[-1]) / n))
-
-    state = int(np.argmax(strengths))
-    halves = chances[state] + np.outer([1, -1], steps[state])
-    halves = np.maximum(halves, chances[state] / 10)
-    chances = np.vstack([np.delete(chances, state, axis=0), halves])
-    tables = {x: chances[:, owner == j] for j, x in enumerate(table.names)}
-    return tables | {latent: np.append(np.delete(prior, state), [prior[state] / 2] * 2)}
+# EM's tolerances, for each parameter.
+ROUGH = 0.05  # to compare models
+FINE = 2e-5  # to report one
 
 
 def fits_by_states(table: Table, latent: Name) -> list[Fit]:
-    """The fits from two states up to the number that BIC prefers."""
-    steps = more_and_more_states(table, latent)
-    fits = [next(steps)]
+    """Latent class models of one cluster, from two states up to the number that BIC prefers."""
+    solutions = _more_and_more_states(Mixture(table))
+    fits = [_as_fit(next(solutions), latent, table)]
     while len(fits) + 2 <= MOST_STATES_FOUND and identifies(table.sizes, len(fits) + 2):
-        richer = next(steps)
+        richer = _as_fit(next(solutions), latent, table)
         if richer.bic(table.total) >= fits[-1].bic(table.total):
             break
         fits.append(richer)
@@ -77,30 +38,50 @@ def fits_by_states(table: Table, latent: Name) -> list[Fit]:
 
 def fit_states(table: Table, latent: Name, r: int, seed: int) -> Fit:
     """The best latent class model with r states, from splitting and from random starts."""
-    rng = np.random.default_rng(seed)
-    fits = [next(islice(more_and_more_states(table, latent), r - 2, None))]
-    for _ in range(RESTARTS if r > 2 else 0):  # one state splits in only one way
-        tables = {
-            x: rng.gamma(2, size=(r, d)) for x, d in zip(table.names, table.sizes, strict=True)
-        }
-        fits.append(_fit_one(table, latent, tables | {latent: np.ones(r)}, ROUGH / 10))
-    return max(fits, key=lambda fit: fit.log_likelihood)
+    mixture = Mixture(table)
+    found = next(islice(_more_and_more_states(mixture), r - 2, None))
+    if r > 2:  # one state splits in only one way
+        starts = mixture.random_starts(RESTARTS, r, np.random.default_rng(seed))
+        tolerance = ROUGH / 10 * count_parameters(table.sizes, r)
+        found = mixture.climb(np.array([found.parameters, *starts]), tolerance)
+    return _as_fit(found, latent, table)
 
 
-def _fit_one(
-    table: Table, latent: Name, start: Mapping[Name, np.ndarray], tolerance: float
-) -> Fit:
-    tables = {v: t / t.sum(axis=-1, keepdims=True) for v, t in start.items()}
-    labels = dict(zip(table.names, table.labels, strict=True))
-    network = Network(dict.fromkeys(table.names, (latent,)), tables, labels)
-    return fit_network(network, table, tolerance)
+def _more_and_more_states(mixture: Mixture) -> Iterator[Solution]:
+    """The fits with 2 states, then 3, and so on. Each starts from the last."""
+    parameters = mixture.normalised(mixture.marks[None] @ mixture.counts + TINY)
+    for r in count(2):
+        tolerance = ROUGH * count_parameters(mixture.table.sizes, r)
+        found = mixture.climb(_split(mixture, parameters)[None], tolerance)
+        parameters = found.parameters
+        yield found
+
+
+def _split(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
+    """Split the state in which the columns are most related, along its main residual axis."""
+    products = sum(scores @ scores.mT for _, scores in mixture.class_scores(parameters))
+    n = products[:, 0, 0] + 1  # the people in each state
+    scale = np.sqrt(parameters[:, 0] @ parameters)
+    across = mixture.owner[:, None] != mixture.owner  # pairs of different columns
+    values, vectors = np.linalg.eigh(products * across / np.outer(scale, scale))
+    state = np.argmax(values[:, -1] / np.sqrt(n))
+    step = vectors[state, :, -1] * scale * np.sqrt(abs(values[state, -1]) / n[state])
+    halves = np.maximum(parameters[state] + np.outer([1, -1], step), parameters[state] / 10)
+    halves[:, 0] = parameters[state, 0] / 2
+    return np.vstack([np.delete(parameters, state, axis=0), halves])
+
+
+def _as_fit(found: Solution, latent: Name, table: Table) -> Fit:
+    n_parameters = count_parameters(table.sizes, len(found.parameters))
+    network = as_network(found.parameters, latent, table)
+    return Fit(network, found.log_likelihood, n_parameters, found.converged)
 
 
 def identifies(sizes: Sequence[int], r: int) -> bool:
     """A necessary condition: no more parameters than the cluster's table has cells."""
     if r == 3 and list(sizes) == [2, 2, 2, 2]:
         return False  # the count passes, but the model is defective (Goodman 1974)
-    return len(sizes) >= 3 and r * (sum(sizes) - len(sizes) + 1) <= math.prod(sizes)
+    return len(sizes) >= 3 and count_parameters(sizes, r) < math.prod(sizes)
 
 
 def residuals(pairs: Pairs, alone: Mapping[Name, Network]) -> np.ndarray:
@@ -130,51 +111,56 @@ def residuals(pairs: Pairs, alone: Mapping[Name, Network]) -> np.ndarray:
 
 def ties(table: Table, alone: Mapping[Name, Network]) -> np.ndarray:
     """The mutual information of each two nodes' posteriors, from their own columns."""
-    posteriors = []
-    for v, network in alone.items():
-        if v in table.names:
-            chances = (
-                allowed(table.codes[:, table.index(v)], network.sizes[v]).T * network.tables[v]
-            )
-            posteriors.append(chances.T / chances.sum(axis=1))
-        else:
-            inference = Inference(network, table.names, table.codes)
-            posteriors.append(inference.posteriors(network.tables)[v])
-    found = np.zeros((len(alone), len(alone)))
-    for a, b in combinations(range(len(alone)), 2):
-        joint = (posteriors[a] * table.counts) @ posteriors[b].T / table.total
-        apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
-        found[a, b] = found[b, a] = (xlogy(joint, joint) - xlogy(joint, apart)).sum()
-    return found
+    network = side_by_side(table, alone)
+    posteriors = Inference(network, table.names, table.codes).posteriors(network.tables)
+    for v in alone.keys() & table.names:
+        agreeing = allowed(table.codes[:, table.index(v)], network.sizes[v])
+        chances = agreeing * network.tables[v][:, None]
+        posteriors[v] = chances / chances.sum(axis=0)
+    stacked = np.vstack([posteriors[v] for v in alone])  # (states of all the nodes, rows)
+    shares = table.counts / table.total
+    apart = np.outer(stacked @ shares, stacked @ shares)
+    owner = np.repeat(range(len(alone)), [network.sizes[v] for v in alone])
+    terms = rel_entr(stacked * shares @ stacked.T, apart)
+    return block_sums(terms * (owner[:, None] != owner), owner)
+
+
+def side_by_side(table: Table, alone: Mapping[Name, Network]) -> Network:
+    """One network of the nodes and the table's columns, in which the nodes are independent."""
+    parents: dict[Name, tuple[Name, ...]] = {}
+    tables = {}
+    for node, network in alone.items():
+        parents |= network.parents
+        tables |= {v: own for v, own in network.tables.items() if v == node or v in table.names}
+    return Network(parents, tables, dict(zip(table.names, table.labels, strict=True)))
 
 
 def first_tree(table: Table, alone: Mapping[Name, Network]) -> Fit:
     """The whole network, with the latents joined along their closest ties."""
-    return fit_network(joined(table, alone, heaviest_tree(ties(table, alone))), table, ROUGH)
+    tree = by_name(heaviest_tree(ties(table, alone)), list(alone))
+    return fit_network(with_parents(side_by_side(table, alone), tree), table, ROUGH)
 
 
-def joined(
-    table: Table, start: Mapping[Name, Network], dag: Dag, kept: Collection[int] = ()
-) -> Network:
-    """A network on a DAG for EM to start from. Node v's columns are as in ``start[v]``.
+def by_name(dag: Dag, nodes: Sequence[Name]) -> dict[Name, tuple[Name, ...]]:
+    return {nodes[y]: tuple(nodes[x] for x in xs) for y, xs in dag.items()}
 
-    So is its own table, if it is ``kept``. Otherwise it starts independent of its parents.
-    """
-    nodes = list(start)
-    parents, tables = {}, {}
-    for y, xs in dag.items():
-        node = nodes[y]
-        network = start[node]
-        parents[node] = tuple(nodes[x] for x in xs)
-        shape = [start[parent].sizes[parent] for parent in parents[node]]
-        independent = np.tile(network.marginal([node]), [*shape, 1])
-        tables[node] = network.tables[node] if y in kept else independent
-        for column in table.names:
-            if column not in start and network.parents.get(column, ())[:1] == (node,):
-                parents[column] = network.parents[column]
-                tables[column] = network.tables[column]
-    labels = dict(zip(table.names, table.labels, strict=True))
-    return Network(parents, tables, labels)
+
+def with_parents(network: Network, parents: Mapping[Name, tuple[Name, ...]]) -> Network:
+    """The nearest distribution in which some nodes have new parents."""
+    tables = {node: network.conditional(node, own) for node, own in parents.items()}
+    return Network({**network.parents, **parents}, network.tables | tables, network.labels)
+
+
+def fit_in_forms(
+    start: Network,
+    nodes: Sequence[Name],
+    table: Table,
+    tolerance: float,
+    fixed: Collection[Name],
+) -> Fit:
+    """Fit a network, with each node's table in the fullest form that the rows allow."""
+    forms = full_forms(start, features_of(start, nodes, table), table.names, table.total)
+    return fit_network(start, table, tolerance, forms, fixed)
 
 
 def in_order(network: Network, clusters: Mapping[Name, Sequence[Name]]) -> Network:

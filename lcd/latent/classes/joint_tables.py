@@ -12,37 +12,28 @@ from lcd.data import Table
 from lcd.graphs import Network
 from lcd.latent.classes.forms import features_of, full_forms
 from lcd.names import Name
-from lcd.network import Errors, Inference
-from lcd.network.covariance import delta_method, sum_scores
+from lcd.network import Errors
+from lcd.network.answers import Answers, surprises
+from lcd.network.covariance import ScoreSums, delta_method, sandwich, sum_scores
 
-_MOST_KEPT = 10**7  # numbers, in the tables that are kept for reuse
+_MOST_KEPT = 5_000_000  # slopes, in the tables that are kept for reuse
 _PRIOR_ROWS = 2  # keep a cell of observed answers that is empty by chance from making an edge
 
 
 class JointTable(NamedTuple):
-    """A joint table, flat: at the ``start`` as it is in the fit, and after the step.
+    """A joint table at the ``start``, as it is in the fit, and after the step."""
 
-    ``covariance`` is that of its cells, or of some parameters whose ``slopes`` they have.
-    Under a survey's design, ``simple`` is what it would be in a simple random sample.
-    """
+    start: np.ndarray
+    chances: np.ndarray
+    slopes: np.ndarray  # of the cells, as (parameters, *the table)
+    covariance: np.ndarray  # of those parameters
+    simple: np.ndarray  # the same, had the sample been a simple random one
+    free: bool  # whether the step could move each cell on its own
 
-    start: np.ndarray  # (cells,)
-    chances: np.ndarray  # (cells,)
-    covariance: np.ndarray
-    slopes: np.ndarray | None = None  # (parameters, cells)
-    free: bool = True  # whether the step could move each cell on its own
-    simple: np.ndarray | None = None
-
-    def covariance_of(
-        self, weights: np.ndarray, cells: np.ndarray, simple: bool = False
-    ) -> np.ndarray:
-        """For some sums with ``weights`` (sums, cells), over the cells taken in this order."""
-        weights = weights[..., np.argsort(cells, axis=None)]
-        if self.slopes is not None:
-            weights = weights @ self.slopes.T
-        if simple and self.simple is not None:
-            return delta_method(weights, self.simple)
-        return delta_method(weights, self.covariance)
+    def covariance_of(self, weights: np.ndarray, simple: bool = False) -> np.ndarray:
+        """That of some sums over the cells, whose ``weights`` are (sums, cells)."""
+        derivatives = weights @ self.slopes.reshape(len(self.slopes), -1).T
+        return delta_method(derivatives, self.simple if simple else self.covariance)
 
 
 class JointTables:
@@ -62,84 +53,77 @@ class JointTables:
         self.lent = lent
         self.observed = {node for node in nodes if node in table.names}
         self.features = features_of(network, nodes, table)
-        columns = [x for x in table.names if x not in self.observed]
-        codes = table.codes[:, [table.index(x) for x in columns]]
-        inference = Inference(network, columns, codes)
-        self.columns_of = inference.leaves
-        #: By latent, P(its own columns' answers | state), as (states, rows).
-        self.likelihoods = inference.evidence(network.tables)[0]
+        self.columns_of: dict[Name, list[Name]] = {}
+        for x in table.names:
+            if x in network.parents and x not in self.observed:
+                self.columns_of.setdefault(network.parents[x][0], []).append(x)
         self._kept: dict[tuple[Name, ...], JointTable] = {}
         self._n_kept = 0
 
+        #: By latent, P(its own columns' answers | state), as (states, rows).
+        self.likelihoods = {}
+        self._answers = {}
+        self._surprises = {}  # (states, the columns' log-odds, patterns)
+        for latent, columns in self.columns_of.items():
+            sizes = [network.sizes[x] for x in columns]
+            answers = Answers(table.codes.T[[table.index(x) for x in columns]], sizes)
+            chances = np.hstack([network.tables[x] for x in columns])
+            self._answers[latent] = answers
+            self.likelihoods[latent] = answers.likelihood(chances)[0].take(
+                answers.pattern_of_row, axis=1
+            )
+            every = surprises(answers.patterns, sizes, chances)
+            self._surprises[latent] = np.delete(every, answers.starts[:-1], axis=1)
+
     def of(self, nodes: tuple[Name, ...]) -> JointTable:
-        """The table of these nodes, with an axis for each before it is flattened."""
+        """The table of these nodes, with an axis for each."""
         if nodes not in self._kept:
             if self._n_kept > _MOST_KEPT:
                 self._kept.clear()
                 self._n_kept = 0
-            measured = all(v in self.columns_of and v not in self.observed for v in nodes)
-            if measured and self.table.squares is None:
-                found = self._step_in_cells(nodes)
-            else:
-                found = self._step_in_network(nodes)
-            self._kept[nodes] = found
-            self._n_kept += sum(part.size for part in found if isinstance(part, np.ndarray))
+            measured = all(v in self.columns_of for v in nodes)
+            step = self._step_in_cells if measured else self._step_in_network
+            self._kept[nodes] = step(nodes, self.network.marginal(nodes))
+            self._n_kept += self._kept[nodes].slopes.size
         return self._kept[nodes]
 
-    def _step_in_network(self, nodes: tuple[Name, ...]) -> JointTable:
+    def _step_in_network(self, nodes: tuple[Name, ...], joint: np.ndarray) -> JointTable:
         """The step in a small network that joins each of the nodes to all before it."""
         parents = {node: nodes[:i] for i, node in enumerate(nodes)}
         tables = {node: self.network.conditional(node, parents[node]) for node in nodes}
         children = [c for v in nodes for c in self.hidden_parents.get(v, ()) if c not in nodes]
         columns = [x for v in (*nodes, *children) for x in self.columns_of.get(v, ())]
-        for name in children + columns:
-            parents[name] = self.network.parents[name]
-            tables[name] = self.network.tables[name]
-        small = Network(parents, tables)
+        tables |= {v: self.network.tables[v] for v in children + columns}
+        small = Network(self.network.parents | parents, tables)
         forms = full_forms(small, self.features, self.observed, self.table.total)
-        rows = self.table.select(tables.keys() & self.table.names)
-        errors = Errors(small, rows, forms, _PRIOR_ROWS)
+        errors = Errors(small, self.table.select(tables.keys() & self.table.names), forms)
 
         # A cell's logarithm is the sum of the nodes' own, whose tables have its first axes.
-        start = self.network.marginal(nodes)
-        by_node = []
-        for node in nodes:
-            logs = errors.slopes[node]  # (its parameters, *its table)
-            logs = logs.reshape(logs.shape + (1,) * (start.ndim + 1 - logs.ndim))
-            by_node.append((logs * start).reshape(len(logs), -1))
-        slopes = np.concatenate(by_node)  # (parameters, cells)
-        places = np.concatenate([errors.places[node] for node in nodes])
-        chances = start.ravel() + errors.newton_step()[places] @ slopes
-        covariance = errors.covariance[np.ix_(places, places)]
-        simple = None
-        if self.table.design is not None:
-            simple = errors.simple_covariance[np.ix_(places, places)]
-        return JointTable(start.ravel(), chances, covariance, slopes, not forms, simple)
+        # Transposed, those axes come last, where they broadcast.
+        slopes = np.concatenate([(errors.slopes[v].T * joint[None].T).T for v in nodes])
+        return _newton_step(joint, slopes, errors.sums, _PRIOR_ROWS, not forms)
 
-    def _step_in_cells(self, latents: tuple[Name, ...]) -> JointTable:
-        """The step for latents alone and unweighted rows, taken quickly in the cells."""
-        joint = self.network.marginal(latents)
-        n = self.table.total
-        n_cells = joint.size
-        gradient, information, _ = sum_scores(
-            lambda rows: self._scores(latents, joint, rows), self.table
-        )
-        gradient[:n_cells] -= n  # the Lagrange term: the table must add up to one
-        last = n_cells
+    def _step_in_cells(self, latents: tuple[Name, ...], joint: np.ndarray) -> JointTable:
+        """The same for latents alone, and quicker. Each parameter adds to one cell."""
+        sums = sum_scores(lambda rows: self._scores(latents, joint, rows), self.table)
+        if self.lent:
+            sums = self._with_lent_rows(latents, joint.size, sums)
+        slopes = np.eye(joint.size) - joint.ravel()  # the table must still add up to one
+        return _newton_step(joint, slopes.reshape(-1, *joint.shape), sums, 1, True)
+
+    def _with_lent_rows(
+        self, latents: Sequence[Name], n_cells: int, sums: ScoreSums
+    ) -> ScoreSums:
+        """Where other groups share a column's table, their rows hold it where it is."""
+        column_of: list[Name] = [None] * n_cells  # each parameter's
         for latent in latents:
-            for column in self.columns_of[latent]:
-                own = slice(last, last + self.network.tables[column][:, 1:].size)
-                last = own.stop
-                if column in self.lent:  # the other groups' rows hold this table where it is
-                    information[own, own] *= 1 + self.lent[column]
-                    gradient[own] = 0
-
-        # One row's worth of information keeps what the data cannot tell from being infinite.
-        information += np.eye(len(gradient))
-        inverse = np.linalg.solve(information, np.eye(len(gradient), n_cells))
-        start = joint.ravel()
-        covariance = inverse[:n_cells] - np.outer(start, start) / (n + 1)
-        return JointTable(start, start + gradient @ inverse, covariance)
+            own = [x for x in self.columns_of[latent] for _ in self.network.labels[x][1:]]
+            column_of += own * self.network.sizes[latent]
+        lent = np.array([self.lent.get(x, 0) for x in column_of])
+        theirs = sums.information * np.sqrt(np.outer(lent, lent))
+        return ScoreSums(
+            sums.gradient * (lent == 0), sums.information + theirs, sums.meat + theirs
+        )
 
     def _scores(self, latents: Sequence[Name], joint: np.ndarray, rows: slice) -> np.ndarray:
         """Each row's derivatives: for the joint table's cells, then the columns' log-odds."""
@@ -148,14 +132,20 @@ class JointTables:
             likelihood = likelihood[..., None, :] * self.likelihoods[latent][:, rows]
         ratio = likelihood / (np.tensordot(joint, likelihood, joint.ndim) + 1e-300)
         posterior = ratio * joint[..., None]
-        scores = [ratio.reshape(joint.size, -1)]
+        scores = [ratio.reshape(joint.size, -1) - 1]
         for axis, latent in enumerate(latents):
-            others = tuple(a for a in range(joint.ndim) if a != axis)
-            states = posterior.sum(axis=others)  # (states, rows)
-            for column in self.columns_of[latent]:
-                codes = self.table.codes[rows, self.table.index(column)]
-                chances = self.network.tables[column]
-                given = codes == np.arange(1, chances.shape[1])[:, None]  # (answers - 1, rows)
-                surprise = given - chances[:, 1:, None] * (codes >= 0)
-                scores.append((states[:, None] * surprise).reshape(-1, len(codes)))
+            states = np.einsum(posterior, range(joint.ndim + 1), [axis, joint.ndim])
+            own = self._answers[latent].of_rows(self._surprises[latent], rows) * states[:, None]
+            scores.append(own.reshape(-1, own.shape[-1]))
         return np.vstack(scores)
+
+
+def _newton_step(
+    start: np.ndarray, slopes: np.ndarray, sums: ScoreSums, ridge: float, free: bool
+) -> JointTable:
+    """The step A⁻¹ Σ w s. The table's own parameters are the first of those in ``sums``."""
+    own = slice(len(slopes))
+    inverse = sandwich(sums.information, sums.information, ridge)
+    chances = start + np.tensordot(inverse[own] @ sums.gradient, slopes, 1)
+    covariance = delta_method(inverse[own], sums.meat + ridge * np.eye(len(inverse)))
+    return JointTable(start, chances, slopes, covariance, inverse[own, own].copy(), free)

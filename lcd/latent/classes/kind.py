@@ -12,7 +12,7 @@ from lcd.latent.class_evidence import ClassEvidence
 from lcd.latent.classes import fitting
 from lcd.latent.classes.fitted import FittedClasses
 from lcd.latent.classes.fitting import FINE, ROUGH
-from lcd.latent.classes.forms import best_forms, features_of, full_forms
+from lcd.latent.classes.forms import best_forms, features_of
 from lcd.latent.classes.joint_tables import JointTables
 from lcd.latent.classes.misfit import network_misfit, stray_misfit
 from lcd.latent.constants import FEWEST_CHILDREN, MOST_TABLE_CELLS, REFITS
@@ -22,8 +22,7 @@ from lcd.latent.measure.impure import extended_bic, with_impurities
 from lcd.latent.structure.dags import TOO_DENSE, Dag, class_of, heaviest_tree, thinned
 from lcd.latent.structure.problem import Problem
 from lcd.names import Name, listing, ordered
-from lcd.network import Conditional, Fit, fit_network
-from lcd.network.conditionals import Fixed
+from lcd.network import Fit, fit_network
 
 
 class ClassKind:
@@ -67,6 +66,7 @@ class ClassKind:
         for column in self.observed:
             counts = table.contingency([column])
             self.alone[column] = Network({}, {column: counts / counts.sum()})
+        self._independent = fitting.side_by_side(table, self.alone)
         self._ties = fitting.ties(table, self.alone)
 
     def pilot(self, problem: Problem, start: Fit | None = None) -> Pilot[Fit]:
@@ -84,14 +84,14 @@ class ClassKind:
         # The pilot keeps even what a survey's few units may share by chance. Left out, that
         # would pass for misfit, and the design would count twice.
         as_if_simple = replace(self.table, design=None)
-        fit = self._on_dag(problem, dag, start, ROUGH)
+        fit = self._on_dag(problem, dag, start.network if start else self._independent, ROUGH)
         tests = tests_of(fit, as_if_simple)
         for _ in range(REFITS):
             found = problem.quick_dag(tests)
             if class_of(found) == class_of(dag):
                 break
             dag = found
-            fit = self._on_dag(problem, dag, fit, ROUGH / 10)
+            fit = self._on_dag(problem, dag, fit.network, ROUGH / 10)
             tests = tests_of(fit, as_if_simple)
         if self.table.design is not None:
             tests = tests_of(fit, self.table)
@@ -106,7 +106,7 @@ class ClassKind:
         """With each latent's states in order, and each table in the form that suits it."""
         problem = pilot.problem
         tolerance = FINE if final else ROUGH / 10
-        fit = self._on_dag(problem, dag, pilot.estimate, tolerance)
+        fit = self._on_dag(problem, dag, pilot.estimate.network, tolerance)
         parents = self.parents(fit)
         pure = {v: [x for x in self.columns if parents[x] == (v,)] for v in self.latents}
         network = fitting.in_order(fit.network, pure)
@@ -115,7 +115,7 @@ class ClassKind:
             return fit._replace(network=network)
         features = features_of(network, problem.nodes, self.table)
         forms = best_forms(network, features, self.table, fit.conditionals)
-        return self._fit(network, tolerance, forms)
+        return fit_network(network, self.table, tolerance, forms, self.lent)
 
     def fitted(self, solution: Solution[Fit]) -> FittedClasses:
         nodes = solution.pilot.problem.nodes
@@ -128,9 +128,7 @@ class ClassKind:
         return {x: estimate.network.parents[x] for x in self.columns}
 
     def refit(self, estimate: Fit, change: Parents) -> Fit:
-        old = estimate.network
-        tables = old.tables | {x: old.conditional(x, own) for x, own in change.items()}
-        start = Network(old.parents | change, tables, old.labels)
+        start = fitting.with_parents(estimate.network, change)
         return fit_network(start, self.table, ROUGH / 10, estimate.conditionals)
 
     def additions(self, estimate: Fit) -> tuple[float, list[Addition]]:
@@ -165,18 +163,16 @@ class ClassKind:
             answered = np.ptp(likelihood, axis=0) > 0
             states.append(np.where(answered, likelihood.argmax(axis=0), -1))
         labels = [tuple(range(network.sizes[child])) for child in children]
-        table = joints.table.with_codes(children, labels, np.transpose(states)).trimmed()
+        table = joints.table.with_codes(children, labels, np.transpose(states)).gathered()
 
         # With more states than its children, one parent could stand in for two.
         most_states = max(network.sizes[child] for child in children)
         family = fitting.fits_by_states(table, parent)[: most_states - 1][-1].network
-        tables = {parent: family.tables[parent]}
-        for child, seen in zip(table.names, table.labels, strict=True):
-            counts = np.full((family.sizes[parent], network.sizes[child]), 0.01)
-            counts[:, np.array(seen)] += family.tables[child]
-            tables[child] = counts / counts.sum(axis=1, keepdims=True)
-        parents = network.parents | dict.fromkeys(children, (parent,))
-        start = Network(parents, network.tables | tables, network.labels)
+        # EM is slow to fill an empty cell.
+        tables = {v: 0.98 * own + 0.02 / own.shape[-1] for v, own in family.tables.items()}
+        start = Network(
+            network.parents | family.parents, network.tables | tables, network.labels
+        )
         chi_square = float(network_misfit(family, table).G2.sum())
         return chi_square, pilot.estimate._replace(network=start)
 
@@ -188,29 +184,20 @@ class ClassKind:
             ties = np.block([[ties, closest[:, None]], [closest, 0]])
         return ties
 
-    def _on_dag(self, problem: Problem, dag: Dag, start: Fit | None, tolerance: float) -> Fit:
+    def _on_dag(self, problem: Problem, dag: Dag, start: Network, tolerance: float) -> Fit:
         nodes = problem.nodes
-        networks = self.alone if start is None else dict.fromkeys(nodes, start.network)
-        sizes = [networks[node].sizes[node] for node in nodes]
-        hidden = {v: size for v, size in enumerate(sizes) if nodes[v] not in self.observed}
-        dag = thinned(dag, hidden, self._ties_of(problem))
-        for y, xs in dag.items():
-            n_cells = math.prod(sizes[v] for v in (*xs, y))
+        hidden = {i: start.sizes[v] for i, v in enumerate(nodes) if v not in self.observed}
+        parents = fitting.by_name(thinned(dag, hidden, self._ties_of(problem)), nodes)
+        for node, own in parents.items():
+            n_cells = math.prod(start.sizes[v] for v in (*own, node))
             if n_cells > 10 * MOST_TABLE_CELLS:
                 raise ValueError(
-                    f"The table of {nodes[y]!r} given {listing(nodes[x] for x in xs)} would "
-                    f"have {n_cells:,} cells; the limit is {10 * MOST_TABLE_CELLS:,}. Merge "
-                    "categories, or use kind='traits'."
+                    f"The table of {node!r} given {listing(own)} would have {n_cells:,} "
+                    f"cells; the limit is {10 * MOST_TABLE_CELLS:,}. Merge categories, or use "
+                    "kind='traits'."
                 )
-        network = fitting.joined(self.table, networks, dag, problem.fixed_arrows)
-        features = features_of(network, nodes, self.table)
-        forms = full_forms(network, features, self.observed, self.table.total)
-        return self._fit(network, tolerance, forms)
-
-    def _fit(self, start: Network, tolerance: float, forms: Mapping[Name, Conditional]) -> Fit:
-        fixed = {column: Fixed(start.tables[column]) for column in self.lent}
-        fit = fit_network(start, self.table, tolerance, {**forms, **fixed})
-        return fit._replace(conditionals=forms)
+        start = fitting.with_parents(start, parents)
+        return fitting.fit_in_forms(start, nodes, self.table, tolerance, self.lent)
 
 
 def best_with_impurities(
