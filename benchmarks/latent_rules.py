@@ -21,9 +21,8 @@ from joblib import Parallel, delayed
 from lcd import Graph, discover_latents
 from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_metrics import latent_errors
-from lcd.experiments.latent_models import LatentTruth, latent_model
+from lcd.experiments.latent_models import latent_model
 from lcd.experiments.trait_models import trait_model
-from lcd.graphs import Network
 
 RUNS = 40
 
@@ -71,18 +70,6 @@ def _many_starts(seed):
     data = bfi().filter(like="N").dropna().sample(300, random_state=seed) > 3
     with switched({"RESTARTS": 40}):
         return discover_latents(data, n_latents=1, n_states=4, seed=1).fit.log_likelihood
-
-
-def four_states(seed):
-    """Each parent and each column mostly follows one permutation of the states."""
-    dag, rng = Graph.parse("A -> B <- C"), np.random.default_rng(seed)
-    first, second, *rest = (np.eye(4)[rng.permutation(4)] for _ in range(14))
-    tables = {"A": [0.25] * 4, "B": (1 + 4 * (first[:, None] + second)) / 12, "C": [0.25] * 4}
-    clusters = {v: tuple(f"{v}{j}" for j in range(4)) for v in dag.nodes}
-    parents = {x: (v,) for v, columns in clusters.items() for x in columns}
-    tables |= {x: 0.7 * table + 0.075 for x, table in zip(parents, rest, strict=True)}
-    truth = LatentTruth(Network(parents | {"B": ("A", "C")}, tables), clusters, dag)
-    return exact(truth, truth.sample(10_000, seed))
 
 
 def easy_and_hard(seed):
@@ -165,7 +152,6 @@ RULES = {
         {"WORST_SHARE": np.inf},
     ),
     "RESTARTS": ("four classes in 300 rows", best_maximum, {"RESTARTS": 0}),
-    "REFITS": ("a collider of four-state classes", four_states, {"REFITS": 0}),
     "WINDOW": (
         "six random traits",
         benchmark("ratings, 5,000 rows", "random, 6"),

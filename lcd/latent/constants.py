@@ -33,7 +33,6 @@ IMPURE = 4  # the factor by which the misfit must fall without it
 
 # The classes.
 RESTARTS = 8  # random starts of EM, for a latent of three or more states
-REFITS = 2  # of the network, between searches for the graph
 
 # Observed columns.
 ROWS_PER_PARAMETER = 100  # with fewer, a table that has an observed node may be logistic

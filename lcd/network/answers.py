@@ -30,6 +30,7 @@ class Answers:
         shape = (len(distinct), sum(sizes))
         #: (patterns, categories): 1 where the pattern has that answer.
         self.marks = csr_array((np.ones(len(pattern)), (pattern, category)), shape)
+        self.transposed = self.marks.T
 
     def likelihood(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """P(pattern | state) over its largest value, and the logarithm of that value."""

@@ -29,7 +29,7 @@ class ScoreSums(NamedTuple):
 
 
 def sum_scores(
-    scores_of: Callable[[slice], np.ndarray], table: Table, block_size: int = 2_000
+    scores_of: Callable[[slice], np.ndarray], table: Table, block_size: int = 1_500
 ) -> ScoreSums:
     """Add up the rows' scores, a block of rows at a time, which bounds the memory.
 
@@ -40,7 +40,7 @@ def sum_scores(
     for first in range(0, len(table.codes), block_size):
         rows = slice(first, first + block_size)
         scores = scores_of(rows)
-        gradient = gradient + scores @ table.counts[rows]
+        gradient = gradient + scores @ table.counts[rows].astype(scores.dtype)
         information = information + _outer_products(scores, table.counts[rows])
         if table.design is not None:
             # (units, rows) @ (rows, parameters)
@@ -110,5 +110,5 @@ def jacobian(function: Callable[[np.ndarray], np.ndarray], point: np.ndarray) ->
 
 def _outer_products(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Σ w s s'. A matrix times its own transpose takes half the time of another product."""
-    scaled = scores * np.sqrt(weights)
+    scaled = scores * np.sqrt(weights, dtype=scores.dtype)
     return scaled @ scaled.T

@@ -106,7 +106,7 @@ class Inference:
 
         expected = {v: np.empty(table.shape) for v, table in tables.items()}
         for scope, answers in self._answers.items():
-            side_by_side = (answers.marks.T @ tallies[scope].T).T
+            side_by_side = (answers.transposed @ tallies[scope].T).T
             for v, ends in zip(self._members[scope], pairwise(answers.starts), strict=True):
                 expected[v].put(self._cells[v], side_by_side[:, slice(*ends)])
         return log_likelihood, expected
@@ -146,21 +146,22 @@ class Inference:
         for cases in self._blocks:
             rows = self._row_of_case[cases]
             logs = np.zeros(len(rows))
-            beliefs: Beliefs = {(): np.ones(len(rows))}
-            for clique in self._cliques.values():
-                beliefs[clique] = np.ones([*map(self._sizes.get, clique), len(rows)])
+            factors: dict[Nodes, list[np.ndarray]] = defaultdict(list)  # by clique
             for scope, (scaled, log_scale) in likelihoods.items():
-                self._multiply(beliefs, scope, self._answers[scope].of_rows(scaled, cases))
+                self._place(factors, scope, self._answers[scope].of_rows(scaled, cases))
                 logs += self._answers[scope].of_rows(log_scale, cases)
             for v, column in self._hidden_columns.items():
-                self._multiply(beliefs, (v,), allowed(column[rows], self._sizes[v]))
+                self._place(factors, (v,), allowed(column[rows], self._sizes[v]))
 
+            beliefs = {}
             for clique in self._cliques.values():
+                factors[clique].sort(key=lambda factor: factor[..., 0].size)  # which is quicker
+                beliefs[clique] = math.prod(factors[clique], start=np.ones(len(rows)))
                 message = beliefs[clique].sum(axis=0) + _NOT_ZERO
                 beliefs[clique] /= message
                 scale = message.reshape(-1, len(rows)).sum(axis=0)  # against underflow
                 logs += np.log(scale)
-                self._multiply(beliefs, clique[1:], message / scale)
+                self._place(factors, clique[1:], message / scale)
 
             first_cases = np.flatnonzero(np.diff(rows, prepend=-1))
             of_rows = np.logaddexp.reduceat(logs, first_cases)[rows - rows[0]]
@@ -177,12 +178,11 @@ class Inference:
         """A clique that holds these nodes."""
         return self._cliques[nodes[0]] if nodes else ()
 
-    def _multiply(self, beliefs: Beliefs, nodes: Nodes, factor: np.ndarray) -> None:
-        """Take a factor of (these nodes' states, cases) into their home."""
+    def _place(self, factors: dict[Nodes, list], nodes: Nodes, factor: np.ndarray) -> None:
+        """Lay a factor of (these nodes' states, cases) along the axes of their home."""
         home = self._home(nodes)
-        beliefs[home] *= factor.reshape(
-            *(self._sizes[v] if v in nodes else 1 for v in home), -1
-        )
+        shape = [self._sizes[v] if v in nodes else 1 for v in home]
+        factors[home].append(factor.reshape(*shape, -1))
 
     def _marginal(self, beliefs: Beliefs, nodes: Nodes) -> np.ndarray:
         """The belief in these nodes, as (their states, cases)."""

@@ -14,6 +14,7 @@ from lcd.latent.classes.forms import features_of, full_forms
 from lcd.names import Name
 from lcd.network import Errors
 from lcd.network.answers import Answers, surprises
+from lcd.network.conditionals import TINY
 from lcd.network.covariance import ScoreSums, delta_method, sandwich, sum_scores
 
 _MOST_KEPT = 5_000_000  # slopes, in the tables that are kept for reuse
@@ -72,7 +73,7 @@ class JointTables:
             self.likelihoods[latent] = answers.likelihood(chances)[0].take(
                 answers.pattern_of_row, axis=1
             )
-            every = surprises(answers.patterns, sizes, chances)
+            every = surprises(answers.patterns, sizes, chances).astype(np.float32)
             self._surprises[latent] = np.delete(every, answers.starts[:-1], axis=1)
 
     def of(self, nodes: tuple[Name, ...]) -> JointTable:
@@ -109,7 +110,9 @@ class JointTables:
         if self.lent:
             sums = self._with_lent_rows(latents, joint.size, sums)
         slopes = np.eye(joint.size) - joint.ravel()  # the table must still add up to one
-        return _newton_step(joint, slopes.reshape(-1, *joint.shape), sums, 1, True)
+        # What the data cannot tell stays finite by one row's information, and the rounding's.
+        ridge = 1 + 1e-6 * self.table.total
+        return _newton_step(joint, slopes.reshape(-1, *joint.shape), sums, ridge, free=True)
 
     def _with_lent_rows(
         self, latents: Sequence[Name], n_cells: int, sums: ScoreSums
@@ -126,18 +129,22 @@ class JointTables:
         )
 
     def _scores(self, latents: Sequence[Name], joint: np.ndarray, rows: slice) -> np.ndarray:
-        """Each row's derivatives: for the joint table's cells, then the columns' log-odds."""
+        """Each row's derivatives: for the joint table's cells, then the columns' log-odds.
+
+        Their products take most of a search's time, and single precision halves that.
+        """
         likelihood = np.ones(1)  # P(row | states), as (*states, rows)
         for latent in latents:
             likelihood = likelihood[..., None, :] * self.likelihoods[latent][:, rows]
-        ratio = likelihood / (np.tensordot(joint, likelihood, joint.ndim) + 1e-300)
+        ratio = likelihood / (np.tensordot(joint, likelihood, joint.ndim) + TINY)
         posterior = ratio * joint[..., None]
         scores = [ratio.reshape(joint.size, -1) - 1]
         for axis, latent in enumerate(latents):
             states = np.einsum(posterior, range(joint.ndim + 1), [axis, joint.ndim])
+            states = np.maximum(states, TINY, dtype=np.float32)  # underflow is slow
             own = self._answers[latent].of_rows(self._surprises[latent], rows) * states[:, None]
             scores.append(own.reshape(-1, own.shape[-1]))
-        return np.vstack(scores)
+        return np.vstack(scores, dtype=np.float32)
 
 
 def _newton_step(

@@ -15,7 +15,7 @@ from lcd.latent.classes.fitting import FINE, ROUGH
 from lcd.latent.classes.forms import best_forms, features_of
 from lcd.latent.classes.joint_tables import JointTables
 from lcd.latent.classes.misfit import network_misfit, stray_misfit
-from lcd.latent.constants import FEWEST_CHILDREN, MOST_TABLE_CELLS, REFITS
+from lcd.latent.constants import FEWEST_CHILDREN, MOST_TABLE_CELLS
 from lcd.latent.criteria import Misfit, dispersion
 from lcd.latent.kind import Addition, Clusters, Parents, Pilot, Solution
 from lcd.latent.measure.impure import extended_bic, with_impurities
@@ -70,7 +70,7 @@ class ClassKind:
         self._ties = fitting.ties(table, self.alone)
 
     def pilot(self, problem: Problem, start: Fit | None = None) -> Pilot[Fit]:
-        """From a tree, search near the fit and refit, until the class stops changing."""
+        """Fit a tree, search near that fit, and fit the graph that was found."""
         nodes = problem.nodes
         ties = self._ties_of(problem)
         upper = [nodes.index(node) for node in problem.searched]
@@ -81,19 +81,13 @@ class ClassKind:
         def tests_of(fit: Fit, table: Table) -> ClassEvidence:
             return ClassEvidence(fit.network, nodes, table, problem.hidden_parents, self.lent)
 
+        fit = self._on_dag(problem, dag, start.network if start else self._independent, ROUGH)
         # The pilot keeps even what a survey's few units may share by chance. Left out, that
         # would pass for misfit, and the design would count twice.
-        as_if_simple = replace(self.table, design=None)
-        fit = self._on_dag(problem, dag, start.network if start else self._independent, ROUGH)
-        tests = tests_of(fit, as_if_simple)
-        for _ in range(REFITS):
-            found = problem.quick_dag(tests)
-            if class_of(found) == class_of(dag):
-                break
-            dag = found
-            fit = self._on_dag(problem, dag, fit.network, ROUGH / 10)
-            tests = tests_of(fit, as_if_simple)
-        if self.table.design is not None:
+        tests = tests_of(fit, replace(self.table, design=None))
+        found = problem.quick_dag(tests)
+        if class_of(found) != class_of(dag) or self.table.design is not None:
+            fit = self._on_dag(problem, found, fit.network, ROUGH / 10)
             tests = tests_of(fit, self.table)
         return Pilot(problem, fit, tests, np.sqrt(np.abs(ties)))
 
