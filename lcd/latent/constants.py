@@ -32,7 +32,7 @@ WORST_SHARE = 1 / 3  # of the misfit, for a column to be tried as impure
 IMPURE = 4  # the factor by which the misfit must fall without it
 
 # The classes.
-RESTARTS = 8  # random starts of EM, for a latent of three or more states
+RESTARTS = 20  # random starts of EM, for a latent of three or more states
 
 # Observed columns.
 ROWS_PER_PARAMETER = 100  # with fewer, a table that has an observed node may be logistic

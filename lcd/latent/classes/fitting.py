@@ -42,7 +42,7 @@ def fit_states(table: Table, latent: Name, r: int, seed: int) -> Fit:
     found = next(islice(_more_and_more_states(mixture), r - 2, None))
     if r > 2:  # one state splits in only one way
         starts = mixture.random_starts(RESTARTS, r, np.random.default_rng(seed))
-        tolerance = ROUGH / 10 * count_parameters(table.sizes, r)
+        tolerance = ROUGH / 100 * count_parameters(table.sizes, r)
         found = mixture.climb(np.array([found.parameters, *starts]), tolerance)
     return _as_fit(found, latent, table)
 
