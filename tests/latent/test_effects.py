@@ -104,7 +104,7 @@ def test_a_bad_question_is_named(pair, words):
 
 
 def test_an_effect_that_rests_on_an_unsure_edge_says_so():
-    data = TRUTHS["classes"].sample(5000)
+    data = TRUTHS["classes"].sample(1000, seed=6)  # which leaves the arrow in doubt
     model = discover_latents(data, observed=OBSERVED, tiers=[["z"], ...])
     assert 0.5 < model.edges.set_index(["source", "target"]).forward["L2", "y"] < 0.9
     effect = model.effect("L2", "y")
