@@ -278,6 +278,9 @@ def test_the_2020_version_of_ktl_weges(run):
     words = ["transfer", "t.csv", "s.csv", "--year", "2020", "--json"]
     target = coma().sample(100)
     assert "ktl-weges" in run(*words, text=target.to_csv(index=False))[2]
+    weighted = target.assign(w=2).to_csv(index=False)
+    refusal = run(*words, "--method", "ktl-weges", "--weights", "w", text=weighted)[2]
+    assert "--weights" in refusal and "cannot go with --method ktl-weges" in refusal
     report = json.loads(
         run(*words, "--method", "ktl-weges", text=target.to_csv(index=False))[1]
     )

@@ -81,7 +81,7 @@ MEASUREMENT: Flags = {
 LATENT: Flags = {
     "--method": (
         {"choices": ["likelihood", "tensor-rank"], "default": "likelihood"},
-        "default: likelihood",
+        "how to find the latents; by default, likelihood",
     ),
     "--n-latents K": (WHOLE, "fix the number of hidden causes"),
     **MEASUREMENT,

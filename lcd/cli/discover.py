@@ -79,9 +79,11 @@ def _method(args: Namespace) -> Callable:
     if args.command == "latent" and args.sources:
         chosen_by = "--borrow"
         method = lcd.transfer_latents
+    taken = set(inspect.signature(method).parameters)
+    if args.method == "ktl-weges":  # whose own weights are those of its sources
+        taken = taken - {"weights"} | {"method"}
     for parameter, flag in method_flags(args):
-        is_choice = parameter == "method" and args.command == "transfer"
-        if parameter not in inspect.signature(method).parameters and not is_choice:
+        if parameter not in taken:
             raise ValueError(f"{flag} cannot go with {chosen_by}. Leave one of them out.")
     return method
 

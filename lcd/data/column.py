@@ -17,6 +17,7 @@ from lcd.data.warning import DataError, warn
 from lcd.names import Name, ordered
 
 MAX_CATEGORIES = 250
+MOST_TO_TIDY = 10_000  # different values; more would take seconds, and never merge into so few
 MANY_WORDS = 60  # a column with more is allowed, but suspicious
 RARER = 20  # a typo is at least so many times rarer than the label that was meant
 
@@ -35,9 +36,11 @@ def code_categories(
     return codes, labels
 
 
-def code_column(column: pd.Series, missing: Missing) -> tuple[np.ndarray, Labels]:
+def code_column(
+    column: pd.Series, missing: Missing, most: float = MOST_TO_TIDY
+) -> tuple[np.ndarray, Labels]:
     """Each row's code (-1 if missing), and the labels that the codes stand for."""
-    codes, answers = answers_in(column, missing)
+    codes, answers = answers_in(column, missing, most)
     forms = defaultdict(list)  # the ways in which each answer is written
     for answer in answers:
         forms[meaning(answer)].append(answer)

@@ -11,7 +11,7 @@ import pandas as pd
 from lcd.data.codebook import ValueLabels, code_of, spelling_by, value_labels
 from lcd.data.labels import distinct_texts, plain_label, spelling
 from lcd.data.table import recode
-from lcd.data.warning import UnmatchedLabelWarning, warn
+from lcd.data.warning import DataError, UnmatchedLabelWarning, warn
 from lcd.data.wording import band_of, declines, lean, number_in
 from lcd.names import Name, listing
 
@@ -31,10 +31,13 @@ def declared(name: Name, missing: Missing) -> list[Hashable]:
     return [] if labels is None else [labels]
 
 
-def answers_in(column: pd.Series, missing: Missing) -> tuple[np.ndarray, list[Hashable]]:
+def answers_in(
+    column: pd.Series, missing: Missing, most: float = np.inf
+) -> tuple[np.ndarray, list[Hashable]]:
     """Each row's position among the column's different answers, or -1, and those answers.
 
     A blank is no answer. Where the file gave a code a label, declaring either one names both.
+    A column with over ``most`` different values is refused before they are looked at.
     """
     try:
         codes, distinct = pd.factorize(column)
@@ -43,6 +46,12 @@ def answers_in(column: pd.Series, missing: Missing) -> tuple[np.ndarray, list[Ha
             f"Column {column.name!r} holds lists or other containers. Give each answer its own "
             "column."
         ) from None
+    if len(distinct) > most:
+        raise DataError(
+            f"Column {column.name!r} has {len(distinct):,} different values, so it looks like "
+            "an identifier, free text or a measurement. Drop it, or bin it into a few groups.",
+            see=["bin", "drop"],
+        )
     labels = value_labels(column)
     absent = {spelling_by(labels, gap) for gap in ["", *declared(column.name, missing)]}
     found = list(map(plain_label, distinct))

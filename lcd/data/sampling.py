@@ -120,7 +120,7 @@ def _read_weights(values: pd.Series, people: np.ndarray) -> np.ndarray:
 
 def _numbered(column: pd.Series, role: str) -> np.ndarray:
     """Number a column's labels in their sorted order, so that the rows' order has no effect."""
-    codes, _ = code_column(column, ())
+    codes, _ = code_column(column, (), most=np.inf)
     for row in column.index[codes < 0]:
         raise ValueError(
             f"The {role} of row {row!r} is missing in {column.name!r}. Fill it in, or leave "
