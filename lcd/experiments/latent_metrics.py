@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import product
 from math import comb
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -12,7 +13,7 @@ from lcd.experiments.latent_models import LatentTruth
 from lcd.graphs import Graph, cpdag
 from lcd.names import Name
 
-Clusters = Mapping[Name, Sequence[Name]]
+Clusters = Mapping[Any, Sequence[Name]]
 
 
 def shared_columns(true: Clusters, found: Clusters) -> np.ndarray:

@@ -23,7 +23,7 @@ def n_cells(table: Table, columns: Iterable[Name]) -> int:
 
 def aligned(tables: Sequence[Table]) -> list[Table]:
     """The same rows, coded alike: a column has the categories that it has in any table."""
-    labels = defaultdict(set)
+    labels: dict[Name, set] = defaultdict(set)
     for table in tables:
         for name, own in zip(table.names, table.labels, strict=True):
             labels[name].update(own)

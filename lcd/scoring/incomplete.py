@@ -60,7 +60,8 @@ def available_case_dag(table: Table, sample_size: float) -> Graph:
 
     def gain(x: Name, y: Name, others: tuple[Name, ...]) -> float:
         counts = count(table, [x, y], given=others)  # (others, x, y)
-        with_x = local_score(np.vstack(counts), n_cells(table, [x, *others]), sample_size)
+        by_parents = counts.reshape(-1, counts.shape[2])
+        with_x = local_score(by_parents, n_cells(table, [x, *others]), sample_size)
         without_x = local_score(counts.sum(axis=1), n_cells(table, others), sample_size)
         return with_x - without_x + log_odds
 

@@ -102,7 +102,7 @@ class TableScore(Score, ABC):
         if not self._packed.worth_using(family_cells, len(extras)):
             return super().additions(node, parents, extras)
         counts = self._packed.against_all(node, parents)  # (j, k, categories)
-        with_node = self._terms(np.vstack(counts), family_cells)
+        with_node = self._terms(counts.reshape(-1, counts.shape[2]), family_cells)
         without_node = self._terms(counts.sum(axis=1), n_cells(self.table, parents))
         return (with_node - without_node)[[self.table.position[x] for x in extras]]
 

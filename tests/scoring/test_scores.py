@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from lcd.data import encode
+from lcd.data.counting import count
 from lcd.experiments.networks import asia
 from lcd.graphs import Graph, cpdag
 from lcd.papers.bdeu import local_score
@@ -94,3 +95,14 @@ def test_fractional_counts():
 def test_bad_input_to_bdeu(edges, s, message):
     with pytest.raises(ValueError, match=message):
         bdeu(noise(50, [2, 2, 2]), edges, s)
+
+
+@pytest.mark.parametrize("n_given", [0, 2, 12])
+def test_the_counter_agrees_with_pandas_on_rows_with_gaps(n_given):
+    data = noise(400, [3] * 14)
+    data = data.mask(np.random.default_rng(1).random(data.shape) < 0.05)
+    given = list(data.columns[1 : 1 + n_given])
+    counts = count(encode(data), ["x0"], given)
+    answered = data[[*given, "x0"]].dropna().assign(everyone=0)
+    expected = answered.groupby(["everyone", *given]).x0.value_counts().unstack(fill_value=0)
+    assert counts[counts.any(axis=1)].tolist() == expected.to_numpy().tolist()

@@ -70,7 +70,9 @@ def report(
 ) -> BaselineResult:
     """Name the latents L1, L2, ... in column order. `arcs` join the keys of `clusters`."""
     order = sorted(clusters, key=lambda k: min(clusters[k], default=inf))
-    names = dict(zip(order, latent_names(len(order), table.names), strict=True))
+    names: dict[Name, Name] = dict(
+        zip(order, latent_names(len(order), table.names), strict=True)
+    )
     named = {}
     for k in order:
         named[names[k]] = tuple(table.names[j] for j in sorted(clusters[k]))
