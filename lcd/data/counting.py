@@ -19,9 +19,10 @@ def count(table: "Table", columns: Sequence[Name], given: Sequence[Name] = ()) -
     """
     cell, shape = number_cells(table, columns, given)
     n_cells = math.prod(shape)
-    for name in (*given, *columns):
-        is_gap = table.codes[:, table.position[name]] < 0
-        cell[is_gap] = n_cells  # a spare cell, which is quicker than a copy
+    if table.has_gaps:
+        for name in (*given, *columns):
+            is_gap = table.codes[:, table.position[name]] < 0
+            cell[is_gap] = n_cells  # a spare cell, which is quicker than a copy
     return np.bincount(cell, table.counts, n_cells + 1)[:-1].reshape(shape)
 
 

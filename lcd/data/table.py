@@ -114,6 +114,10 @@ class Table:
         return tuple(map(len, self.labels))
 
     @cached_property
+    def has_gaps(self) -> bool:
+        return bool((self.codes < 0).any())
+
+    @cached_property
     def position(self) -> dict[Name, int]:
         """Where each column stands, for names that are known to be columns."""
         return {name: j for j, name in enumerate(self.names)}

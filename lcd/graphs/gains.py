@@ -1,8 +1,7 @@
 """What the greedy search asks of a score: the gain from one more parent, computed once."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -44,40 +43,33 @@ class Gains:
     def __init__(
         self, gain: EdgeGain, v_structure_scores: VStructureScores | None = None
     ) -> None:
-        self._gain = gain
+        self._gain = cache(gain)
         self.bonuses = v_structure_scores or {}
-        self._known: dict[tuple[Name, frozenset[Name]], dict[Name, float]] = defaultdict(dict)
 
-    def of(self, graph: Graph, x: Name, y: Name, parents: Set[Name]) -> float:
+    def of(self, graph: Graph, x: Name, y: Name, parents: frozenset[Name]) -> float:
         """What x -> y adds, in a DAG of the class where y's other parents are ``parents``."""
-        return self.of_each(graph, [x], y, parents)[x]
+        return self._gain(x, y, ordered(parents)) + self.bonus(graph, x, y, parents)
 
     def of_each(
-        self, graph: Graph, tails: Sequence[Name], y: Name, parents: Set[Name]
+        self, graph: Graph, tails: Sequence[Name], y: Name, parents: frozenset[Name]
     ) -> dict[Name, float]:
         """The same, for each x of ``tails``."""
-        known = self._known[y, frozenset(parents)]
-        new = [x for x in tails if x not in known]
-        if new:
-            known.update(zip(new, self._compute(new, y, ordered(parents)), strict=True))
+        return {x: self.of(graph, x, y, parents) for x in tails}
+
+    def bonus(self, graph: Graph, x: Name, y: Name, parents: frozenset[Name]) -> float:
+        """The bonuses of the v-structures that x -> y makes, less those that it shields."""
         if not self.bonuses:
-            return {x: known[x] for x in tails}
-        gains = {}
-        for x in tails:
-            made = [self._bonus(x, y, t) for t in parents - graph.adj[x]]  # x -> y <- t
-            common = graph.adj[x] & graph.adj[y]
-            shielded = [self._bonus(x, c, y) for c in common - parents]  # x -> c <- y
-            gains[x] = known[x] + math.fsum(made) - math.fsum(shielded)
-        return gains
+            return 0.0
+        common = graph.adj[x] & graph.adj[y]
+        made = [self._bonus_of(x, y, t) for t in parents - graph.adj[x]]  # x -> y <- t
+        shielded = [self._bonus_of(x, c, y) for c in common - parents]  # x -> c <- y
+        return math.fsum(made) - math.fsum(shielded)
 
     def total(self, dag: Graph, running: float) -> float:
         """The score of a DAG. Without local scores, the sum of the gains that led to it."""
         return running
 
-    def _compute(self, tails: Sequence[Name], y: Name, parents: Parents) -> Iterable[float]:
-        return [self._gain(x, y, parents) for x in tails]
-
-    def _bonus(self, a: Name, collider: Name, b: Name) -> float:
+    def _bonus_of(self, a: Name, collider: Name, b: Name) -> float:
         return self.bonuses.get((a, collider, b)) or self.bonuses.get((b, collider, a), 0.0)
 
 
@@ -90,35 +82,50 @@ class ScoreGains(Gains):
         local_score: LocalScore,
         v_structure_scores: VStructureScores | None = None,
     ) -> None:
-        super().__init__(self._difference, v_structure_scores)
         self._local_score = local_score
-        self._score = cache(self._checked_score)
+        self.bonuses = v_structure_scores or {}
+        self._score = cache(self._score_of)
+        # For y and some parents, y's scores with each further parent that a batch has had.
+        self._batches: dict[tuple[Name, frozenset[Name]], dict[Name, float]] = {}
         # Rounding errors grow with the scores themselves.
-        self.tolerance += 1e-12 * sum(abs(self._score(y, ())) for y in nodes)
+        self.tolerance += 1e-12 * sum(abs(self._score(y, frozenset())) for y in nodes)
+
+    def of(self, graph: Graph, x: Name, y: Name, parents: frozenset[Name]) -> float:
+        gain = self._score(y, parents | {x}) - self._score(y, parents)
+        return gain + self.bonus(graph, x, y, parents)
+
+    def of_each(
+        self, graph: Graph, tails: Sequence[Name], y: Name, parents: frozenset[Name]
+    ) -> dict[Name, float]:
+        if not isinstance(self._local_score, Score):
+            return super().of_each(graph, tails, y, parents)
+        batch = self._batches.setdefault((y, parents), {})
+        new = [x for x in tails if x not in batch]
+        if new:
+            scores = self._local_score.additions(y, ordered(parents), new)
+            batch.update(zip(new, scores.tolist(), strict=True))
+        before = self._score(y, parents)
+        return {x: batch[x] - before + self.bonus(graph, x, y, parents) for x in tails}
 
     def total(self, dag: Graph, running: float) -> float:
-        terms = [self._score(y, ordered(parents)) for y, parents in dag.pa.items()]
+        terms = [self._score(y, frozenset(parents)) for y, parents in dag.pa.items()]
         for (a, collider, b), bonus in self.bonuses.items():
             if {a, b} <= dag.pa[collider] and b not in dag.adj[a]:
                 terms.append(bonus)
         return math.fsum(terms)
 
-    def _compute(self, tails: Sequence[Name], y: Name, parents: Parents) -> Iterable[float]:
-        if not isinstance(self._local_score, Score):
-            return super()._compute(tails, y, parents)
-        return (
-            self._local_score.additions(y, parents, tails) - self._score(y, parents)
-        ).tolist()
-
-    def _difference(self, x: Name, y: Name, parents: Parents) -> float:
-        return self._score(y, ordered([*parents, x])) - self._score(y, parents)
-
-    def _checked_score(self, y: Name, parents: Parents) -> float:
-        value = float(self._local_score(y, parents))
+    def _score_of(self, y: Name, parents: frozenset[Name]) -> float:
+        in_order = ordered(parents)
+        if self._batches:
+            for x in in_order:
+                batch = self._batches.get((y, parents - {x}), {})
+                if x in batch:
+                    return batch[x]
+        value = float(self._local_score(y, in_order))
         # Minus infinity may rule a family out, but the search must start somewhere.
         if not (math.isfinite(value) or (parents and value < 0)):
             raise ValueError(
-                f"The score of {y!r} with parents {list(parents)} is {value}. "
+                f"The score of {y!r} with parents {list(in_order)} is {value}. "
                 "Return a finite number."
             )
         return value

@@ -84,7 +84,9 @@ class Knowledge:
         self, y: Name, parents: Collection[Name], candidates: Iterable[Name]
     ) -> list[Name]:
         """The candidates that y may have beside these parents, if it may have these."""
-        if len(parents) >= self.max_parents or any((v, y) in self.forbidden for v in parents):
+        if len(parents) >= self.max_parents or self.forbidden.intersection(
+            product(parents, [y])
+        ):
             return []
         return [x for x in candidates if (x, y) not in self.forbidden]
 

@@ -48,13 +48,14 @@ def inserts(
     graph: Graph, y: Name, gains: Gains, knowledge: Knowledge, limit: float
 ) -> Iterator[Move]:
     """Each Insert(x, y, T) that passes the clique test of Theorem 15."""
+    apart = [x for x in graph.nodes if x != y and x not in graph.adj[y]]
     for clique in cliques_around(graph, y):
+        outside = graph.ne[y] - clique
+        passing = [x for x in apart if outside.isdisjoint(graph.adj[x])]  # NA is in the clique
         parents = clique | graph.pa[y]
-        excluded = graph.adj[y] | {y}
-        for v in graph.ne[y] - clique:
-            excluded |= graph.adj[v]  # the clique must hold all of NA
-        apart = [x for x in graph.nodes if x not in excluded]
-        tails = knowledge.further_parents(y, parents, apart)
+        tails = knowledge.further_parents(y, parents, passing)
+        if not tails:
+            continue
         for x, gain in gains.of_each(graph, tails, y, parents).items():  # Corollary 16
             if -gain < limit:
                 yield Move(-gain, x, y, clique - graph.adj[x])
@@ -73,10 +74,12 @@ def deletes(
     graph: Graph, y: Name, gains: Gains, knowledge: Knowledge, limit: float
 ) -> Iterator[Move]:
     """Each Delete(x, y, H) that passes the clique test of Theorem 17."""
-    for clique, x in product(cliques_around(graph, y), ordered(graph.pa[y] | graph.ne[y])):
+    cliques = cliques_around(graph, y)
+    for x in ordered(graph.pa[y] | graph.ne[y]):
         common = graph.ne[y] & graph.adj[x]  # NA
-        if clique <= common:
-            loss = gains.of(graph, x, y, clique | graph.pa[y] - {x})  # Corollary 18
+        others = graph.pa[y] - {x}
+        for clique in filter(common.issuperset, cliques):
+            loss = gains.of(graph, x, y, clique | others)  # Corollary 18
             if loss < limit:
                 yield Move(loss, x, y, common - clique)
 
@@ -112,7 +115,7 @@ def turns(
                 blocked = graph.ne[x] | clique | {x}
                 if common - clique or others & reached(graph.arcs, y, blocked=blocked):
                     continue
-            loss = gains.of(graph, y, x, others) - gains.of(graph, x, y, parents)
+            loss = gains.of(graph, y, x, frozenset(others)) - gains.of(graph, x, y, parents)
             if loss < limit:
                 yield Move(loss, x, y, clique)
 

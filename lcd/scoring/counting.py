@@ -42,7 +42,7 @@ def stacked(tables: Sequence[Table], names: Sequence[Name]) -> Table:
         where = list(map(table.index, names))
         blocks.append(np.insert(table.codes[:, where], 0, number, axis=1))
     labels = (tuple(range(len(tables))), *(table.labels[j] for j in where))
-    counts = np.hstack([table.counts for table in tables])
+    counts = np.hstack([table.counts for table in tables], dtype=float)
     return Table((WHICH_TABLE, *names), labels, np.asfortranarray(np.vstack(blocks)), counts)
 
 

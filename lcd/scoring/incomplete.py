@@ -40,7 +40,7 @@ def structural_em(
     progress: bool | None = False,
 ) -> Table:
     """The table with its gaps filled, under the graph on which ``search`` settles."""
-    if table.codes.min() >= 0:
+    if not table.has_gaps:
         return table
     rows = FilledRows(table, sample_size, seed)
     rows.redraw(available_case_dag(table, sample_size), rows.given)
@@ -70,7 +70,7 @@ def available_case_dag(table: Table, sample_size: float) -> Graph:
 
 def warn_of_pairs_apart(table: Table) -> None:
     """Filling cannot join two columns that nobody answered together."""
-    if table.codes.min() >= 0:
+    if not table.has_gaps:
         return
     answered = (table.codes >= 0).astype(np.float32)  # (rows, columns)
     apart = np.argwhere(np.triu(answered.T @ answered == 0, 1))

@@ -24,7 +24,7 @@ def member_of(graph: Graph, nodes: Sequence[Name]) -> Dag:
     """One DAG that a partly directed graph allows, with its nodes numbered in this order."""
     arcs = [(nodes.index(a), nodes.index(b)) for a, b in graph.arcs]
     dag = extension(Graph(range(len(nodes)), arcs=arcs))
-    return {y: ordered(parents) for y, parents in dag.items()}  # type: ignore[misc]
+    return {y: ordered(parents) for y, parents in dag.items()}  # type: ignore[arg-type, misc]
 
 
 def class_of(dag: Dag) -> Graph:
