@@ -105,4 +105,4 @@ def test_the_counter_agrees_with_pandas_on_rows_with_gaps(n_given):
     counts = count(encode(data), ["x0"], given)
     answered = data[[*given, "x0"]].dropna().assign(everyone=0)
     expected = answered.groupby(["everyone", *given]).x0.value_counts().unstack(fill_value=0)
-    assert counts[counts.any(axis=1)].tolist() == expected.to_numpy().tolist()
+    assert counts[counts.any(axis=1)].tolist() == expected[[0, 1, 2]].to_numpy().tolist()
