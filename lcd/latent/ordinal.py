@@ -8,7 +8,6 @@ import copy
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 from scipy.linalg import block_diag
 from scipy.spatial.distance import squareform
 from scipy.special import ndtr
@@ -131,7 +130,7 @@ def mehler(rho: np.ndarray, series: np.ndarray) -> np.ndarray:
 
     f_k is f's coefficient on the k-th Hermite polynomial. ``series`` has f_k g_k, from k = 1.
     """
-    return rho * polyval(rho, series, tensor=False)
+    return rho * np.vecdot(np.vander(rho, len(series), increasing=True), series.T)
 
 
 def hermite_steps(cuts: np.ndarray, n_terms: int) -> np.ndarray:
