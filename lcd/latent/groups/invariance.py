@@ -81,7 +81,7 @@ class Invariance:
         self.columns = [x for x in table.names if x != by]
         self.sizes = dict(zip(self.groups, table.contingency([by]), strict=True))
         self.asked = {  # the groups that answer each column
-            x: list(compress(self.groups, table.contingency([by, x]).any(axis=1)))
+            x: list(compress(self.groups, table.contingency([by, x]).sum(axis=1)))
             for x in self.columns
         }
         self.freed: Freed = []

@@ -76,9 +76,9 @@ class TraitEvidence:
         by its columns. So this is the linear model again, with the free nodes for columns.
         """
         # Each free node stands for one of ``among``: for itself, or for its hidden parent.
-        stands_for = {}
+        stands_for = {v: a for a, v in enumerate(among) if v not in self._children}
         for a, v in enumerate(among):
-            stands_for |= {u: a for u in self._children.get(v, [v]) if u == v or u not in among}
+            stands_for |= {u: a for u in self._children.get(v, ()) if u not in among}
         nodes = np.array(list(stands_for))
         labels = np.array(list(stands_for.values()))
         loadings = self.between[nodes, among[labels]]

@@ -15,6 +15,9 @@ import numpy as np
 
 from lcd.latent.structure.dags import Dag
 
+Numbers = list[int] | np.ndarray  # of some variables
+
+# Where each matrix stands in ``Ram.entries``.
 A = 0
 S = 1
 
@@ -145,7 +148,7 @@ class Ram:
         u, v = self._vectors
         return np.linalg.solve(self.effects**2, -2 * u * v)
 
-    def derivatives(self, first: Sequence[int], second: Sequence[int]) -> np.ndarray:
+    def derivatives(self, first: Numbers, second: Numbers) -> np.ndarray:
         """Those of the correlations Σ[first, second], as (pairs, parameters)."""
         u, v = self._vectors
         direct = u[first] * v[second] + u[second] * v[first]
