@@ -3,10 +3,9 @@
 import inspect
 import linecache
 import sys
-from typing import Any
 
 
-def claim(holds: Any) -> None:
+def claim(holds: object) -> None:
     """Check something that the text says. If it is false, say so, and carry on.
 
     The note goes to standard error, and the book does not build if a chapter writes there.

@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.patches import ArrowStyle, ConnectionStyle, FancyArrowPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
@@ -74,13 +76,25 @@ def add_edge(ax: Axes, tail: Text, head: Text, bend: float, color: str, **look: 
         connectionstyle=_Between(bend),
         edgecolor=color,
         facecolor=color,
-        zorder=tail.zorder,  # so after the boxes, which have no size until they are drawn
         in_layout=False,
         clip_on=False,
     )
     ax.add_artist(arrow(**look))
     if look["arrowstyle"] != "-" and "ls" in look:  # a dashed head would not read as one
-        ax.add_artist(arrow(**look | {"arrowstyle": _Head(), "ls": "-"}))
+        look.update(arrowstyle=_Head(), ls="-")
+        ax.add_artist(arrow(**look))
+
+
+class BoxesFirst(Artist):
+    """Sizes the labels' boxes, which have no size until drawn, before the edges under them."""
+
+    def __init__(self, texts: Iterable[Text]) -> None:
+        super().__init__()
+        self.texts = list(texts)
+
+    def draw(self, renderer: RendererBase) -> None:
+        for text in self.texts:
+            text.update_bbox_position_size(renderer)
 
 
 class _Head(ArrowStyle.CurveFilledB):

@@ -3,16 +3,17 @@
 import base64
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from html import escape
-from typing import Any, Self
+from typing import Self
 
 import ipywidgets
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lcd.display.style import image_tag, png
+from lcd.display.style import figure_of, image_tag, png
 
 MAX_FRAMES = 100
 
@@ -32,14 +33,16 @@ this.querySelectorAll('img').forEach((frame, i) => { frame.hidden = i !== n; });
 class Explorer:
     """What ``explore`` returns. Leave it as the last line of a cell to show it."""
 
-    def __init__(self, draw: Callable[..., Any], alt: str, controls: dict[str, list[Any]]):
+    def __init__(
+        self, draw: Callable[..., Figure | Axes], alt: str, controls: dict[str, list[object]]
+    ):
         self.draw = draw
         self.alt = alt
         self.controls = controls
-        self._frames: dict[tuple[int, ...], bytes] = {}
-        self._shown = [(0,) * len(controls)]
+        self.frame = cache(self._frame)
+        self.showing({})
 
-    def showing(self, first: Mapping[str, Any], *others: Mapping[str, Any]) -> Self:
+    def showing(self, first: Mapping[str, object], *others: Mapping[str, object]) -> Self:
         """Open on the first of these settings. On paper, show them all.
 
         A slider that a setting leaves out, or that lacks the value, is at its first stop.
@@ -47,20 +50,18 @@ class Explorer:
         self._shown = [self._positions_of(setting) for setting in (first, *others)]
         return self
 
-    def _positions_of(self, setting: Mapping[str, Any]) -> tuple[int, ...]:
+    def _positions_of(self, setting: Mapping[str, object]) -> tuple[int, ...]:
         return tuple(
             values.index(setting[name]) if name in setting and setting[name] in values else 0
             for name, values in self.controls.items()
         )
 
-    def frame(self, positions: tuple[int, ...]) -> bytes:
+    def _frame(self, positions: tuple[int, ...]) -> bytes:
         """The picture, as PNG, with the sliders at these positions."""
-        if positions not in self._frames:
-            chosen = zip(self.controls.items(), positions, strict=True)
-            with plt.ioff():
-                drawn = self.draw(**{name: values[i] for (name, values), i in chosen})
-            self._frames[positions] = png(drawn if isinstance(drawn, Figure) else drawn.figure)
-        return self._frames[positions]
+        chosen = zip(self.controls.items(), positions, strict=True)
+        with plt.ioff():
+            drawn = self.draw(**{name: values[i] for (name, values), i in chosen})
+        return png(drawn if isinstance(drawn, Figure) else figure_of(drawn))
 
     @cached_property
     def widget(self) -> ipywidgets.VBox:
@@ -78,7 +79,7 @@ class Explorer:
         ]
         picture = ipywidgets.HTML()
 
-        def redraw(_: Any = None) -> None:
+        def redraw(_: object = None) -> None:
             positions = tuple(slider.value for slider in sliders)
             picture.value = image_tag(self.frame(positions), self.alt)
 
@@ -115,7 +116,7 @@ class Explorer:
         parts.append("</div>")
         return f'<div class="explorer" oninput="{escape(FLIP)}">{"".join(parts)}</div>'
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
         if os.environ.get("LCD_EXPLORERS") == "frames":  # set by the book's build
             return {"text/html": self.to_html()}
         # The picture is for readers of a saved notebook, where no kernel runs the sliders.
@@ -126,7 +127,9 @@ class Explorer:
         return f"Explorer over {', '.join(self.controls)} (run the cell to get the sliders)"
 
 
-def explore(draw: Callable[..., Any], alt: str = "", **controls: Iterable[Any]) -> Explorer:
+def explore(
+    draw: Callable[..., Figure | Axes], alt: str = "", **controls: Iterable[object]
+) -> Explorer:
     """Put a slider on each argument of ``draw``, which returns a figure.
 
     Examples
@@ -141,5 +144,5 @@ def explore(draw: Callable[..., Any], alt: str = "", **controls: Iterable[Any]) 
     return Explorer(draw, alt, {name: list(values) for name, values in controls.items()})
 
 
-def _label(value: Any) -> str:
+def _label(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from numpy.typing import ArrayLike
 
-from lcd.display.edges import add_edge, clearest_bend, curve, label_spots
+from lcd.display.edges import BoxesFirst, add_edge, clearest_bend, curve, label_spots
 from lcd.display.layout import Positions, Sizes, place, stretched
 from lcd.display.style import COLOURS, new_figure
 from lcd.display.text import families, plain, short
@@ -53,7 +53,7 @@ def draw_graph(
     unsure: Iterable[Edge] = (),
     hollow: Iterable[Edge] = (),
     unknown: Iterable[Edge] = (),
-    links: Iterable[Edge] = (),
+    links: Iterable[Sequence[Name]] = (),
     questions: Mapping[Name, str] | None = None,
 ) -> Axes:
     """Draw a graph, on a new figure of the size that it needs unless ``ax`` is given.
@@ -91,6 +91,7 @@ def draw_graph(
     if clusters:  # the graph's other nodes are then observed causes and outcomes
         causal |= set(graph.nodes).difference(*clusters.values())
 
+    # Each node's text, box and place.
     texts, boxes, sizes = {}, {}, {}
     for node in whole.nodes:
         question = (questions or {}).get(node)
@@ -106,7 +107,8 @@ def draw_graph(
     elif sizes:
         at = place(whole, causal, sizes, gap=0.8 if edge_labels else (0.3, 0.5))
 
-    looks = {(a, b): dict(UNKNOWN) for a, b in unknown}  # first, to lie under the edges
+    # The marks that were asked for. The unknown pairs come first, to lie under the edges.
+    looks = {(a, b): dict(UNKNOWN) for a, b in unknown}
     looks |= _edge_looks(whole, hidden, causal)
     colours = dict(edge_colours or {})
     for picked in highlight:
@@ -123,11 +125,12 @@ def draw_graph(
     for edge in looks.keys() & set(hollow):
         looks[edge] |= HOLLOW
 
-    lines = []  # each edge, its bend and its look
+    # Where the lines run: each has its ends, its bend and its look.
+    lines = []
     for a, b in links:
         lines.append(((a, b), clearest_bend(a, b, at, sizes, 0.25 + sizes[a][0] / 2), LINK))
     for (a, b), look in looks.items():
-        if (a, b) in measured and len(whole.parents(b)) == 1:  # its layout leaves it a way
+        if (a, b) in measured and len(whole.pa[b]) == 1:  # its layout leaves it a way
             lines.append(((a, b), 0.0, look | {"posB": _near_side(b, a, at, sizes)}))
         else:
             lines.append(((a, b), clearest_bend(a, b, at, sizes), look))
@@ -136,6 +139,7 @@ def draw_graph(
     ax, scale = _axes_around([*corners, *curves.values()], ax, title)
 
     drawn = {v: _add_text(ax, at[v], texts[v], boxes[v], FONT_SIZE * scale) for v in at}
+    ax.add_artist(BoxesFirst(drawn.values()))
     for (a, b), bend, look in lines:
         add_edge(ax, drawn[a], drawn[b], bend, **look)
     labels = _as_drawn(edge_labels or {}, curves)
@@ -193,13 +197,13 @@ def _axes_around(
     points: list[np.ndarray], ax: Axes | None, title: str | None
 ) -> tuple[Axes, float]:
     """Axes that hold these points, and how much the labels must shrink to fit them."""
-    everything = np.vstack(points or [(0, 0)])
+    everything = np.vstack(points or [np.zeros(2)])
     need = np.ptp(everything, axis=0) + 0.1
     if ax is None:
         have = np.maximum(need, (0.09 * len(title or ""), 0))
         ax = new_figure(have[0] + 0.1, have[1] + (0.4 if title else 0.1)).subplots()
     else:
-        have = 1.15 * ax.bbox.size / ax.figure.dpi
+        have = 1.15 * np.array(ax.bbox.size) / ax.figure.dpi
     span = np.maximum(need, have / 1.5)  # a small graph is not stretched far
     low = everything.min(axis=0) - 0.05 - (span - need) / 2
     high = low + span

@@ -17,10 +17,12 @@ Clusters = Mapping[Name, Sequence[Name]]
 
 LAYERING = (2, 0, 0)  # for each sweep, the pull of a node to its own layer
 TALLEST = 14  # layers on a page
+MOST_NEAR = 25  # nodes that have a say in where one goes
 MOST_SPOTS = 30  # of the grid, at which a node's crossings are counted
 EDGE = 1.1  # the best length of an edge, in cells
 UPHILL = 50  # the cost of an arrow that does not point down, in squared cells of stress
 CROSSING = 4  # and of two edges that cross, or an edge through a box
+CENTRING = 0.05  # and of each cell to the side, which keeps a drawing narrow
 DIAGONALS = np.array([[-3 - 2j, 3 + 2j], [-3 + 2j, 3 - 2j]]) / 8  # of a box, in cells
 RING_COLUMNS = 30  # more fit in no ring
 RING_WIDTH = 0.65  # and neither does a wider box
@@ -39,6 +41,7 @@ def place(graph: Graph, causal: Collection[Name], sizes: Sizes, gap: ArrayLike) 
     largest = np.max(list(sizes.values()), axis=0)
     if unplaced or n_columns <= 5:
         cell = np.maximum(largest + gap, 0.6 * largest[0])  # a flat one makes flat arrows
+        cell += 0.004 * max(len(graph.edges) - len(sizes), 0)  # more edges need more room
         return dict(zip(graph.nodes, _folded(_on_grid(graph)) * cell, strict=True))
     if len(clusters) > 2 and n_columns <= RING_COLUMNS and largest[0] < RING_WIDTH:
         return _ring(clusters)
@@ -61,7 +64,7 @@ def _on_grid(graph: Graph) -> np.ndarray:
     n = len(graph.nodes)
     digraph = graph.to_networkx()
     steps = nx.floyd_warshall_numpy(digraph.to_undirected())  # of the shortest paths
-    steps = np.nan_to_num(steps, posinf=math.sqrt(n))
+    steps = np.nan_to_num(steps, posinf=3)  # so that separate parts stay near
     arcs = nx.to_numpy_array(digraph)
     rise = arcs.T - arcs  # [i, j] is 1 if j is a parent of i, and -1 if it is a child
     edges = np.argwhere(np.triu(steps == 1))
@@ -69,27 +72,25 @@ def _on_grid(graph: Graph) -> np.ndarray:
     depth = np.zeros(n)
     for i in causes_first:
         depth[i] = 1 + (depth * arcs[:, i]).max()
+    depth[~(steps == 1).any(axis=1)] = depth.max() + 1  # nodes with no edge come last
     causes_first.sort(key=depth.item)
 
     reach = math.isqrt(n) + 2
-    x, y = np.mgrid[-reach : reach + 1, -1 : max(depth.max(), reach) + 3]
+    x, y = np.mgrid[-reach : reach + 1, -1 : max(depth.max(), 1.5 * reach) + 2]
     spots = (x / 2 - 1j * y).ravel()  # a point is the complex number x + iy
     at = np.full(n, np.nan, complex)  # NaN until placed
     for layering, i in product(LAYERING, causes_first):
         at[i] = np.nan
-        towards = at - spots[:, None]  # (spots, nodes)
+        near = steps[i].argsort(stable=True)[:MOST_NEAR]
+        towards = at[near] - spots[:, None]  # (spots, near nodes)
         # Kamada and Kawai's stress: distances should match the steps, the short ones most.
-        stress = (abs(towards) - EDGE * steps[i]) ** 2 / steps[i].clip(1) ** 3
-        is_uphill = rise[i] * towards.imag < abs(rise[i])
+        stress = (abs(towards) - EDGE * steps[i, near]) ** 2 / steps[i, near].clip(1) ** 3
+        is_uphill = rise[i, near] * towards.imag < abs(rise[i, near])
         cost = np.nansum(stress + UPHILL * is_uphill, axis=1)
-        cost += layering * (spots.imag + depth[i]) ** 2 + 0.05 * abs(spots.real)
-        cost[(abs(towards) < 1).any(axis=1)] = np.inf
+        cost += layering * (spots.imag + depth[i]) ** 2 + CENTRING * abs(spots.real)
+        cost[np.isin(spots, at[:, None] + (-0.5, 0, 0.5))] = np.inf  # taken
         best = cost.round(6).argsort(stable=True)[:MOST_SPOTS]
-        here = spots[best, None, None]
-        # An edge through a box crosses one of the box's diagonals.
-        lines = np.vstack([at[edges], *(at[:, None] + ends for ends in DIAGONALS)])
-        crossings = _crossings(here, at[steps[i] == 1, None], lines)
-        crossings += _crossings(here + DIAGONALS[:, :1], here + DIAGONALS[:, 1:], at[edges])
+        crossings = _crossings(spots[best], at[steps[i] == 1], at, at[edges])
         at[i] = spots[best[(cost[best] + CROSSING * crossings).round(6).argmin()]]
     return np.column_stack([at.real, at.imag])
 
@@ -104,10 +105,21 @@ def _folded(at: np.ndarray) -> np.ndarray:
     return np.column_stack([x + fold * width, np.where(fold % 2, depth + 1 - TALLEST, -depth)])
 
 
-def _crossings(a: np.ndarray, b: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """For each spot, how often its segments from a to b cross these (start, end) lines."""
-    c, d = lines.T
-    return (_splits(a, b, c, d) & _splits(c, d, a, b)).sum(axis=(1, 2))
+def _crossings(
+    spots: np.ndarray, neighbours: np.ndarray, boxes: np.ndarray, edges: np.ndarray
+) -> np.ndarray:
+    """How many crossings a node would make at each spot. ``edges`` are (start, end) rows."""
+    here = spots[:, None, None]
+    # An edge through a box crosses one of the box's diagonals.
+    lines = np.vstack([edges, *(boxes[:, None] + ends for ends in DIAGONALS)])
+    by_edges = _cross(here, neighbours[:, None], *lines.T)  # (spots, neighbours, lines)
+    by_box = _cross(here + DIAGONALS[:, :1], here + DIAGONALS[:, 1:], *edges.T)
+    return by_edges.sum(axis=(1, 2)) + by_box.sum(axis=(1, 2))
+
+
+def _cross(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
+    """Whether the segment from a to b crosses that from c to d."""
+    return _splits(a, b, c, d) & _splits(c, d, a, b)
 
 
 def _splits(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import matplotlib.pyplot as plt
 from cycler import cycler
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -89,7 +90,9 @@ def add_heading(figure: Figure, lines: Sequence[str]) -> None:
         figure.suptitle("\n".join(map(plain, lines)), size=9, wrap=True)
 
 
-def add_legend(figure: Figure, keys: Sequence[Any], title: str = "", across: int = 2) -> None:
+def add_legend(
+    figure: Figure, keys: Sequence[Artist], title: str = "", across: int = 2
+) -> None:
     """A legend of labelled artists under a figure, which grows to hold it."""
     if keys or title:
         n_lines = math.ceil(len(keys) / across) + len(title.splitlines())

@@ -1,18 +1,18 @@
 """Drawing tables of numbers: a matrix as a heat map, a tensor as a row of slices."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from lcd.display.style import COLOURS, figure_of, new_figure
 from lcd.display.text import plain, with_fonts
 
 
 def draw_matrix(
-    values: Any,
+    values: ArrayLike,
     rows: Sequence[Hashable] | None = None,
     columns: Sequence[Hashable] | None = None,
     *,
@@ -39,16 +39,13 @@ def draw_matrix(
         bar = 1 if colourbar else 0
         ax = new_figure(cell * width + margin + bar, cell * height + margin - 0.2).subplots()
     limit = limit or float(np.nanmax(np.abs(values), initial=0)) or 1.0
-    if (values < -1e-12).any():
-        image = ax.imshow(values, cmap="RdBu", vmin=-limit, vmax=limit)
-    else:
-        image = ax.imshow(values, cmap="Blues", vmin=0, vmax=limit)
+    cmap, least = ("RdBu", -limit) if (values < -1e-12).any() else ("Blues", 0)
+    image = ax.imshow(values, cmap, vmin=least, vmax=limit)
     crowded = max(map(len, across)) > (5 if fmt else 1)
     ax.set_xticks(range(width), across, rotation=90 if crowded else 0)
     ax.set_yticks(range(height), down)
     ax.tick_params(length=0, labelsize=9 if fmt else 8)
-    ax.set(xlabel=xlabel, ylabel=ylabel, title=title or "")
-    ax.spines[:].set_visible(False)
+    ax.set(xlabel=xlabel, ylabel=ylabel, title=title, frame_on=False)
     for (i, j), value in np.ndenumerate(values):
         if fmt and not np.isnan(value):
             ink = "white" if abs(value) > 0.6 * limit else COLOURS.black
@@ -59,14 +56,14 @@ def draw_matrix(
 
 
 def draw_tensor(
-    tensor: Any,
+    tensor: ArrayLike,
     names: Sequence[Hashable] | None = None,
     *,
     labels: Sequence[Sequence[Hashable]] | None = None,
     title: str | None = None,
     fmt: str | None = ".3f",
     limit: float | None = None,
-    axes: Any = None,
+    axes: ArrayLike | None = None,
 ) -> Figure:
     """A tensor of two to four axes, as slices over its first two, on one colour scale.
 
@@ -83,7 +80,7 @@ def draw_tensor(
         figure = new_figure(
             across * (0.55 * width + 0.4) + 0.4, down * (0.55 * height + 0.7) + 0.4
         )
-        axes = figure.subplots(down, across)
+        axes = figure.subplots(down, across, squeeze=False)
     grid = np.reshape(axes, (down, across))
     for (row, column), ax in np.ndenumerate(grid):
         fixed = (column, row)[: tensor.ndim - 2]

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from dataclasses import replace
 from functools import cache
 from html.parser import HTMLParser
 from pathlib import Path
@@ -162,6 +163,24 @@ def test_the_report_of_groups_gives_the_difference_and_defines_the_states(read):
     assert "low third" in page.sections["measurement"]
     assert page.sections["graph"].count("over 99%") == len(result.graph.skeleton) == 2
     assert result.edges.group.tolist() == ["x", "y"] * 2  # which the figure relies on
+
+
+def test_each_edge_of_groups_has_its_probability_whatever_the_order_of_the_names(read):
+    clusters = dict(zip("cba", CLUSTERS.values(), strict=True))
+    result = lcd.compare_groups(
+        ANSWERS.assign(site=["x", "y"] * 750), "site", clusters=clusters
+    )
+    assert read(result).sections["graph"].count("over 99%") == 2
+    doubtful = replace(result, incomparable=("c",), differences=result.distributions)
+    assert "may not mean the same in both" in read(doubtful).sections["answer"]
+
+
+def test_classes_that_are_not_identified_show_no_nan(read):
+    answers = ANSWERS[CLUSTERS["L1"]].gt(2)
+    model = lcd.latent_classes(answers, 3)
+    page = read(model)
+    assert not model.identified and "doubts below" in page.sections["answer"]
+    assert "not known" in page.sections["estimates"] and "nan" not in page.sections["estimates"]
 
 
 def test_a_report_tells_what_was_dropped(read):

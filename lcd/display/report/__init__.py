@@ -37,13 +37,14 @@ def write_report(
     check_report_path(path)
     page = Page(result.record.only(result.used_columns))
     asked = []
-    if isinstance(result, LatentModel) and effects is None:
+    if not isinstance(result, LatentModel):
+        if effects is not None:
+            raise ValueError("effects needs a fitted latent model. Leave it out.")
+    elif effects is None:
         largest = list(result.edge_sizes)[:MOST_SENTENCES]
         page.add("Effects", [result.effect(*edge).headline for edge in largest])
-    elif isinstance(result, LatentModel):
+    else:
         asked = [result.effect(*pair) for pair in read_edges(effects, "effects")]
-    elif effects is not None:
-        raise ValueError("effects needs a fitted latent model. Leave it out.")
     _add_data(result, page)
     with plt.ioff(), plt.rc_context(SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
@@ -52,9 +53,11 @@ def write_report(
             describe(shown, page)
     page.add("Data", {"column": page.unexplained.keys(), "question": page.unexplained.values()})
     doubts = list(dict.fromkeys([*page.doubts, *page.record.warnings]))
-    if page.record.call or doubts:
-        none = "The method's checks raised none. Its assumptions are under Method."
-        page.add("Doubts", doubts or none)
+    if doubts:
+        page.add("Answer", "Read this together with the doubts below.")
+        page.add("Doubts", doubts)
+    elif page.record.call:
+        page.add("Doubts", "The method's checks raised none. Its assumptions are under Method.")
     add_method(result, page)
     write_whole(path, _html(title or question_of(result), page))
 
@@ -64,7 +67,7 @@ def _add_data(result: Result, page: Page) -> None:
     used = getattr(result, "n_rows", None)
     given = page.record.n_given
     if used and given:
-        page.add("Data", f"{used:,} of the {given:,} rows were used.")
+        page.add("Data", f"The analysis used {used:,} of the {given:,} rows.")
     elif used:
         page.add("Data", f"It has {used:,} rows.")
     left_out = defaultdict(list)

@@ -51,7 +51,7 @@ def _search(result: GESResult, page: Page) -> None:
         else:
             sources["chance that it is related"] = map(percent, result.trust)
             sources["mean share borrowed"] = result.borrowed.mean()
-        page.add("Data", sources)
+        page.add("Answer", "These tables were there to borrow from:", sources)
 
 
 def add_clusters(page: Page, clusters: Clusters, sort: str = "") -> None:
@@ -80,13 +80,14 @@ def add_graph(
 ) -> None:
     """The edges in sentences, as a figure and as a table, and the doubts about them."""
     graph = doubts.graph
-    edges = list(sizes or graph.edges)
-    if not edges:
-        page.add("Answer", f"No edge was found among {and_list(graph.nodes)}.")
-    elif len(edges) > MOST_SENTENCES:
-        n_arrows = len(graph.directed_edges)
-        counts = f"The graph has {len(edges)} edges, of which {n_arrows} have a direction."
-        page.add("Answer", counts + (" The largest:" if sizes else ""))
+    edges = list(sizes or doubts.edge or graph.edges)  # each with its ends in their order
+    n_arrows = len(graph.directed_edges)
+    opening = f"The graph has a direction for {n_arrows} of its {len(edges)} edges."
+    page.add(
+        "Answer", opening if edges else f"No edge was found among {and_list(graph.nodes)}."
+    )
+    if sizes and len(edges) > MOST_SENTENCES:
+        page.add("Answer", "The largest:")
     if sizes or len(edges) <= MOST_SENTENCES:
         first = edges[:MOST_SENTENCES]
         page.add("Answer", [_claim(doubts, x, sizes[x] if is_signed else None) for x in first])

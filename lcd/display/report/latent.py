@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from lcd.display.report.graphs import add_clusters, add_graph, describe, edge_names
 from lcd.display.report.page import Columns, Page, and_list, element, p_value, picture, sentence
 from lcd.display.results.diagrams import doubt_marks, draw, draw_marked, draw_model
+from lcd.display.results.intervals import class_intervals
 from lcd.display.results.levels import draw_levels
 from lcd.latent import GroupComparison, LatentClasses, LatentModel, TraitModel
 from lcd.latent.orders import direction_lines, off_scale_lines, order_lines
 from lcd.latent.results.summary import estimates, pairs_in
+from lcd.result import Estimate
 
 RELATIONS = {
     "=~": ("loading", "→"),
@@ -18,6 +21,11 @@ RELATIONS = {
     "--": ("partial correlation", "—"),
     "<->": ("correlation of residuals", "↔"),
 }
+ESTIMATES = (
+    "All are standardised. They take every missing edge as zero, so a partial correlation may "
+    "differ from its size under Graph, which does not. The intervals allow for misfit, and the "
+    "standard errors do not."
+)
 MEASURES = {"mean": "mean", "sd": "spread"}
 CRITERIA = {
     "log_likelihood": "log-likelihood",
@@ -45,7 +53,10 @@ def _model(model: LatentModel, page: Page) -> None:
     if model.graph.edges:
         page.add("Graph", words.sizes_explained)
         if words.is_signed:
-            page.add("Answer", f"These are {words.sizes}, with 95% intervals.")
+            page.add(
+                "Answer",
+                "The numbers are the edges' sizes in standard units, with 95% intervals.",
+            )
     if model.fit.poor:
         page.add("Answer", "The model fits poorly.")
     page.add("Answer", *direction_lines(model.high_ends))
@@ -57,14 +68,15 @@ def _model(model: LatentModel, page: Page) -> None:
     links = [f"{a} and {b} are linked, beyond what they measure." for a, b in model.links]
     page.add("Measurement", links, map(sentence, order_lines(model.orders)))
     if model.other_levels:
-        caption = f"The data also support {and_list(map(len, model.other_levels))} latents."
+        numbers = and_list(map(len, model.other_levels))
+        caption = f"Other numbers of latents that the data support: {numbers}."
         page.add("Measurement", picture(draw_levels(model), caption))
 
 
 @describe.register
 def _traits(model: TraitModel, page: Page) -> None:
     _model(model, page)
-    page.add("Estimates", "All are standardised, and take the graph as drawn.")
+    page.add("Estimates", ESTIMATES)
     for relation, own in model.parameters.groupby("relation", sort=False):
         name, mark = RELATIONS[relation]
         columns: Columns = {
@@ -84,8 +96,9 @@ def _add_states(result: LatentModel | GroupComparison, page: Page) -> None:
     tables = result.tables
     page.add("Measurement", result.words.states_explained if tables else "")
     for latent, chances in tables.items():
-        is_model = isinstance(result, LatentModel)
-        states = result.state_names(latent) if is_model else result.words.states
+        states: Iterable[str] = result.words.states
+        if isinstance(result, LatentModel):
+            states = result.state_names(latent)
         page.add("Measurement", element("h3", latent), _commonest(page, chances, states))
 
 
@@ -129,10 +142,10 @@ def _classes(model: LatentClasses, page: Page) -> None:
         words = "The answers show no classes: one is enough for everybody."
     page.add("Answer", words, _commonest(page, model.tables, names))
     page.add("Measurement", picture(draw(model), "How each class answers."))
-    cells = model.tables.map("{:.2f}".format) + model.standard_errors.map(" ({:.2f})".format)
+    cells = np.frompyfunc(Estimate, 3, 1)(model.tables, *class_intervals(model))
     page.add(
         "Estimates",
-        "The chance of each answer in each class, with its standard error.",
+        "The chance of each answer in each class, with its 95% interval.",
         {"answer": [f"{x}: {a}" for x, a in cells.index], **cells.set_axis(names, axis=1)},
     )
     criteria = model.comparison.filter(CRITERIA).rename(columns=CRITERIA)
@@ -202,7 +215,7 @@ def _add_differences(result: GroupComparison, page: Page) -> None:
         columns: Columns = {
             "group": own.group,
             "{}: {}".format(*key): estimates(own),
-            f"less {first}": [gaps.get((*key, group), "") for group in own.group],
+            f"difference from {first}": [gaps.get((*key, group), "") for group in own.group],
         }
         page.add("Groups", columns)
 
@@ -211,7 +224,9 @@ def _add_differences(result: GroupComparison, page: Page) -> None:
         if round(gap.lower, 2) > 0 or round(gap.upper, 2) < 0:
             way = "higher" if gap.value > 0 else "lower"
             name = MEASURES.get(measure, f"share in {measure}")
-            lines.append(f"{latent}: the {name} is {way} for {group} than for {first}: {gap}.")
+            claim = f"{latent}: the {name} is {way} for {group} than for {first}: {gap}."
+            caveat = " But it may not mean the same in both."
+            lines.append(claim + caveat if latent in result.incomparable else claim)
     if lines:
         page.add(
             "Answer", f"By {result.by}, these differences are clear, with 95% intervals:", lines

@@ -92,7 +92,7 @@ def draw_model(model: LatentModel, with_columns: bool = True) -> Figure:
     marks.append(Mark("assumed to share a cause", model.confounded, "links"))
     options: dict[str, Any] = {"clusters": dict.fromkeys(model.clusters, ())}
     if with_columns:
-        marks.append(Mark("linked columns", model.links, "links"))
+        marks.append(Mark("linked columns", [(a, b) for a, b in model.links], "links"))
         options = {"clusters": model.clusters, "questions": model.record.questions}
     note = textwrap.fill(f"Numbers are {model.words.sizes}.", 60)
     return draw_marked(model.graph, marks, note, edge_labels=labels, **options)

@@ -1,6 +1,7 @@
 """Figures of estimates with their 95% intervals: effects, groups and latent classes."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from lcd.display.results.diagrams import draw
@@ -82,14 +83,17 @@ def _groups(result: GroupComparison) -> Figure:
     return figure
 
 
+def class_intervals(model: LatentClasses) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The lower and upper ends for the entries of ``model.tables``."""
+    margins = z_value(model.table) * model.standard_errors
+    return (model.tables - margins).clip(0, 1), (model.tables + margins).clip(0, 1)
+
+
 @draw.register
 def _classes(model: LatentClasses) -> Figure:
     """A panel for each class, and in it a bar for each answer, with its 95% interval."""
     tables = model.tables[:MOST_ANSWERS]
-    z = z_value(model.table)
-    margins = z * model.standard_errors[:MOST_ANSWERS]
-    lower = (tables - margins).clip(0, 1)
-    upper = (tables + margins).clip(0, 1)
+    lower, upper = (ends[:MOST_ANSWERS] for ends in class_intervals(model))
     names = [plain(f"{short(model.record.label(x))}: {short(a)}") for x, a in tables.index]
     column_number = tables.index.get_level_values(0).factorize()[0]
     y = np.arange(len(names)) + 0.6 * column_number  # with a gap between two columns
@@ -100,16 +104,13 @@ def _classes(model: LatentClasses) -> Figure:
         ax.hlines(y, lower[c], upper[c], COLOURS.black, lw=1)
         title = f"class {c}\n{model.priors[c]:.0%}"
         if model.prior_errors[c] > 0:
-            ends = np.clip(model.priors[c] + np.array([-z, z]) * model.prior_errors[c], 0, 1)
-            title += " ({:.0%} to {:.0%})".format(*ends)
+            title += f" ± {z_value(model.table) * model.prior_errors[c]:.0%}"
         ax.set_title(title, size=9.5)
         ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
         ax.set_yticks(y, names, size=9)
         ax.set(xlim=(0, 1), ylim=(y[-1] + 0.8, -0.8), axisbelow=True)
         ax.grid(axis="x", color="#DDDDDD")
-    label = "chance of each answer, with its 95% interval"
-    if not model.identified:
-        label = "chance of each answer (not identified where there is no interval)"
+    label = "chance of each answer, with its 95% interval where it is identified"
     if len(model.tables) > MOST_ANSWERS:
         label += f"\nthe first {MOST_ANSWERS} of {len(model.tables):,} answers"
     figure.supxlabel(label, size=9.5)

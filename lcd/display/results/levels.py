@@ -5,7 +5,7 @@ from itertools import groupby
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-from lcd.display.style import new_figure
+from lcd.display.style import figure_of, new_figure
 from lcd.display.text import plain, short, with_fonts
 from lcd.latent import LatentModel
 
@@ -17,32 +17,26 @@ def draw_levels(model: LatentModel) -> Figure:
 
     A scale that cuts across the scales to its left is drawn in several pieces.
     """
-    levels = sorted(model.levels.items())
+    levels = dict(sorted(model.levels.items()))
     owners = []  # for each level, the number of each column's cluster
-    for _, clusters in levels:
+    for clusters in levels.values():
         owners.append({x: a for a, own in enumerate(clusters.values()) for x in own})
     columns = sorted(model.indicators, key=lambda x: [owner[x] for owner in owners])
+    chosen = next(iter(model.levels))
 
-    size = (2 + 1.2 * len(levels), 0.8 + _ROW * len(columns))
-    drawn = new_figure(*size)
-    ax = drawn.subplots()
-    for place, ((_, clusters), owner) in enumerate(zip(levels, owners, strict=True)):
+    ax = new_figure(2 + 1.2 * len(levels), 0.8 + _ROW * len(columns)).subplots()
+    for (k, clusters), owner in zip(levels.items(), owners, strict=True):
+        title = f"{k} (chosen)" if k == chosen else str(k)
         top = -0.5
         for a, run in groupby(columns, owner.__getitem__):
             height = len(list(run))
-            colour = plt.get_cmap("Set3")(a % 12)
-            ax.bar(place, height, 0.9, top, color=colour, edgecolor="white", linewidth=2)
-            name = plain(short(str(list(clusters)[a]), 12))
-            ax.text(place, top + height / 2, name, ha="center", va="center", size=9)
+            block = ax.bar(
+                title, height, 0.9, top, color=plt.colormaps["Set3"](a % 12), ec="white", lw=2
+            )
+            ax.bar_label(block, [plain(short(list(clusters)[a], 12))], label_type="center")
             top += height
-
-    chosen = next(iter(model.levels))
-    titles = [f"{k} latents" if k != 1 else "1 latent" for k, _ in levels]
-    titles[sorted(model.levels).index(chosen)] += "\n(chosen)"
-    ax.set_xticks(range(len(levels)), titles)
-    ax.set_yticks(range(len(columns)), [plain(short(str(x), 20)) for x in columns], size=9)
-    ax.set_ylim(max(len(columns), 1) - 0.5, -0.5)
+    ax.set_yticks(range(len(columns)), [plain(short(x, 20)) for x in columns], size=9)
+    ax.set(title="number of latents", ylim=(len(columns) - 0.49, -0.5), frame_on=False)
     ax.xaxis.tick_top()
     ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    return with_fonts(drawn)
+    return with_fonts(figure_of(ax))

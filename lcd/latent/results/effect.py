@@ -189,7 +189,7 @@ class Effect(Result):
         setting = f"Setting {self.cause} to {last}, and not {first},"
         chance = f"the chance that {self.outcome} is {changes.index[place]}"
         if not self.identified:
-            return f"The data leave the effect open. {setting} changes {chance} by {change}."
+            return f"The effect is open. {setting} changes {chance} by anything from {change}."
         if change.lower == change.upper == 0:
             return (
                 f"{self.cause} has no effect on {self.outcome}: no directed path leads there."
@@ -216,7 +216,7 @@ class Effect(Result):
     def _like_the_best(self) -> np.ndarray:
         """Whether each candidate shifts the outcome from its mean as the first one does."""
         centring = self._each_value - 1 / len(self.association)
-        return self._agree(*self._sums(centring)).all(axis=(1, 2))
+        return np.array([cells.all() for cells in self._agree(*self._sums(centring))])
 
     def _sums(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``weights`` (sums, the cause's values) times each candidate's table, and the errors.

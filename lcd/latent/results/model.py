@@ -297,7 +297,7 @@ class LatentModel(LatentResult):
                 )
         if cause == outcome:
             raise ValueError(f"{cause!r} is both the cause and the outcome. Name two nodes.")
-        linked = Graph([cause], undirected_edges=self.links).neighbours(cause)
+        linked = [b if a == cause else a for a, b in self.links if cause in (a, b)]
         if linked:
             raise ValueError(
                 f"{cause!r} is linked to {listing(linked)}, and a link does not say which "

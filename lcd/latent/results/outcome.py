@@ -116,7 +116,7 @@ class LatentResult(AmongLatents, Result):
             own = commas(columns) or "no columns; a hidden parent of other latents"
             lines.append(f"{name} ({describe(name)}): {own}")
         n_parents = Counter(chain(*self.clusters.values()))
-        roles = {
+        roles: dict[str, list[Name]] = {
             "with two parents": [column for column in n_parents if n_parents[column] > 1],
             "linked": [f"{a} and {b}" for a, b in self.links],
             "observed": list(self.observed),
