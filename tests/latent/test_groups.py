@@ -13,7 +13,7 @@ from lcd import DataWarning, Graph, compare_groups, discover_latents, transfer_l
 from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model
 from lcd.graphs import Network
-from lcd.latent.groups.compare import cochran
+from lcd.latent.groups.common_graph import cochran
 
 PAIR = latent_model("SM1", children=4, gap=0.5, shuffle=False, seed=1)
 DIAMOND = latent_model("SM3", children=4, gap=0.4, shuffle=False, seed=3)

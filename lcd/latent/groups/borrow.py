@@ -158,6 +158,7 @@ def _borrow(
     dag = target.pilot.problem.dag(structure.graph)
     solution = Solution(target.pilot, structure, target.kind.estimate(target.pilot, dag, True))
 
+    # What was borrowed, and what was refused.
     for key, scales in trusted.items():
         lent = list(chain(*(fit.shared_by(key) for fit in shared.values())))
         for column in chain(*clusters.values()):
@@ -182,13 +183,14 @@ def _trusted(
     for key, rows in track(offered.items(), "Sources", len(offered), progress):
         rows = informative(common_columns(key, rows, target))
         observed = tuple(x for x in settings.assumed.observed if x in rows.names)
-        clusters = settings.clusters and measured_in(rows, settings.clusters)
-        if clusters == {} or (
-            not clusters and len(rows.names) - len(observed) < FEWEST_CHILDREN
-        ):
-            continue
-        if clusters:
+        clusters = None
+        if settings.clusters:
+            clusters = measured_in(rows, settings.clusters)
+            if not clusters:
+                continue
             rows = rows.select([*observed, *chain(*clusters.values())])
+        elif len(rows.names) - len(observed) < FEWEST_CHILDREN:
+            continue
         with silenced():  # its warnings would seem to be about the target
             its_settings = replace(settings, clusters=clusters, assumed=Assumed(observed))
             scales = find_scales(rows, its_settings, progress)

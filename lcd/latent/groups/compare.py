@@ -1,22 +1,21 @@
 """One latent model over groups: do they measure alike, and how do their latents differ?"""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain, compress, product
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from lcd.data import Data, Missing, Sampling, Table, Weights, column_names, encode_scales, warn
 from lcd.data.numbers import measurements_in
 from lcd.data.scales import Order, read_order
 from lcd.data.table import check_known
-from lcd.graphs import Network, consistent_extension
+from lcd.graphs import Network
 from lcd.latent.constants import FEWEST_IN_GROUP, FEWEST_TO_JUDGE, INVARIANCE_LEVEL, MAX_GROUPS
 from lcd.latent.discover import Given, States, check_names
+from lcd.latent.groups.common_graph import common_graph, pooled
 from lcd.latent.groups.invariance import Group, Invariance, Test
 from lcd.latent.groups.kinds import GROUPED
 from lcd.latent.groups.members import Grouped, Member, Shared, measured_in, of_groups
@@ -28,10 +27,7 @@ from lcd.latent.rank.pc import read_clusters
 from lcd.latent.results.summary import pairs_in
 from lcd.latent.settings import Settings
 from lcd.latent.structure.assumed import Assumed
-from lcd.latent.structure.evidence import worth_of_edge
 from lcd.latent.structure.problem import Problem
-from lcd.latent.structure.search import Structure
-from lcd.latent.structure.tables import edge_table
 from lcd.names import Name, listing
 from lcd.network.covariance import z_value
 from lcd.network.errors import Function
@@ -174,9 +170,8 @@ def _compare(
         for label, rows in groups.items()
         if measured[label]
     }
-    _, inflation = _pooled(members.values())
-    structure = Problem(tuple(clusters), table).structure(partial(_worth, members.values()))
-    pairs = _pairs(structure, members)
+    _, inflation = pooled(members.values())
+    graph, pairs = common_graph(Problem(tuple(clusters), table), members)
 
     # Each end of an edge brings half of φ - 1. Here one end, the group, is known exactly.
     reach = z_value(table) * math.sqrt((1 + inflation) / 2)
@@ -195,7 +190,7 @@ def _compare(
         distributions=pd.concat(distributions, ignore_index=True),
         differences=pd.concat(differences, ignore_index=True),
         tables={latent: _state_tables(fit, grouped) for latent, fit in shared.items()},
-        graph=structure.graph,
+        graph=graph,
         edges=pairs[pairs.in_graph][_EDGE_COLUMNS].reset_index(drop=True),
         unknown=tuple(dict.fromkeys(pairs_in(pairs[pairs.unknown]))),
         inflation=inflation,
@@ -211,9 +206,6 @@ def _compare(
         },
         off_scale=off_scale_of(table.select(columns)),
     )
-
-
-# The columns and the latents.
 
 
 def _invariance(clusters: Clusters, shared: Shared, level: float) -> pd.DataFrame:
@@ -268,50 +260,3 @@ def _state_tables(fit: Invariance, grouped: Grouped) -> pd.DataFrame:
     answers = chain(*(product([x], fit.table.labels_of[x]) for x in fit.columns))
     index = pd.MultiIndex.from_tuples(answers, names=["column", "category"])
     return pd.DataFrame(tables.T, index).rename_axis(columns="state")
-
-
-# The edges.
-
-
-def _worth(members: Collection[Member], x: Name, y: Name, given: Sequence[Name]) -> float:
-    """The groups are separate samples, so their chi-squares add up."""
-    tests = np.array([member.test(x, y, given) for member in members])  # (groups, 2)
-    is_known = ~np.isnan(tests[:, 0])
-    if not is_known.any():
-        return math.nan
-    return worth_of_edge(tests[is_known].sum(axis=0), *_pooled([*compress(members, is_known)]))
-
-
-def _pooled(members: Collection[Member]) -> tuple[float, float]:
-    """The groups' rows in all, and one inflation that discounts them as their own do."""
-    n = sum(member.table.total for member in members)
-    return n, n / sum(member.table.total / member.inflation for member in members)
-
-
-def _pairs(structure: Structure, members: Mapping[Group, Member]) -> pd.DataFrame:
-    """Every group's ``edge_table``, pair by pair, with a test that an edge is alike in all."""
-    tables = {label: edge_table(structure, member) for label, member in members.items()}
-    pairs = pd.concat(tables, names=["group"]).reset_index("group").assign(p_value=math.nan)
-    dag = consistent_extension(structure.graph)
-    for x, y in dag.directed_edges:
-        given = [v for v in dag.parents(y) if v != x]
-        able = [member for member in members.values() if member.has(x, y, *given)]
-        is_edge = pairs.source.isin([x, y]) & pairs.target.isin([x, y])
-        pairs.loc[is_edge, "p_value"] = cochran([m.association(x, y, given) for m in able])
-    pair_number = pairs.groupby(["source", "target"], sort=False).ngroup()
-    return pairs.iloc[np.argsort(pair_number.to_numpy(), stable=True)]
-
-
-def cochran(estimates: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
-    """The p-value of Cochran's (1954) test that some estimates are of one vector.
-
-    Each estimate b comes with its covariance V. Q = Σ (b - m)' V⁻¹ (b - m), where m is their
-    mean weighted by V⁻¹. Fitting m uses up one estimate's degrees of freedom.
-    """
-    if len(estimates) < 2:
-        return math.nan
-    values = np.array([value for value, _ in estimates])  # (groups, k)
-    precisions = np.linalg.inv([covariance for _, covariance in estimates])  # (groups, k, k)
-    mean = np.linalg.solve(precisions.sum(axis=0), np.einsum("gij,gj->i", precisions, values))
-    q = np.einsum("gi,gij,gj->", values - mean, precisions, values - mean)
-    return float(chdtrc(values.size - mean.size, q))
