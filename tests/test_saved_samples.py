@@ -120,7 +120,7 @@ def test_a_sample_opens_whole_and_can_be_saved_again(sample, tmp_path):
     values.pop("skeleton", None)  # the text of a set, whose order changes from run to run
     if "possible" in values:  # recorded as text, whose words may change and numbers may not
         for effect, text in zip(again.possible, values.pop("possible"), strict=True):
-            assert effect.cells.to_string() in text
+            assert effect.cells.map(str).to_string() in text
     with warnings.catch_warnings(action="ignore", category=lcd.DataWarning):
         assert_holds(values_of(opened, recorded["asked"]), values, name)
         if getattr(opened, "unassigned", None):  # of which a new file keeps only the names
