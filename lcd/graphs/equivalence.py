@@ -148,8 +148,7 @@ def extension(pdag: Graph) -> dict[Name, set[Name]]:
             # new v-structure.
             if y in left and left.isdisjoint(pdag.ch[y]):
                 around = pdag.adj[y] & left
-                neighbours = pdag.ne[y] & left
-                if not neighbours or _joined_to_all(pdag, neighbours, around):
+                if len(around) < 2 or _joined_to_all(pdag, pdag.ne[y] & left, around):
                     last_first[y] = around
                     left.remove(y)
         if len(left) == n_left:

@@ -43,12 +43,12 @@ class Gains:
     def __init__(
         self, gain: EdgeGain, v_structure_scores: VStructureScores | None = None
     ) -> None:
-        self._gain = cache(gain)
+        self._gain = cache(lambda x, y, parents: gain(x, y, ordered(parents)))
         self.bonuses = v_structure_scores or {}
 
     def of(self, graph: Graph, x: Name, y: Name, parents: frozenset[Name]) -> float:
         """What x -> y adds, in a DAG of the class where y's other parents are ``parents``."""
-        return self._gain(x, y, ordered(parents)) + self.bonus(graph, x, y, parents)
+        return self._gain(x, y, parents) + self.bonus(graph, x, y, parents)
 
     def of_each(
         self, graph: Graph, tails: Sequence[Name], y: Name, parents: frozenset[Name]

@@ -115,12 +115,12 @@ class Graph(Result):
     @cached_property
     def directed_edges(self) -> tuple[Edge, ...]:
         """Each (a, b) with a -> b."""
-        return tuple(sorted(self.arcs - flipped(self.arcs), key=self.positions))
+        return tuple(sorted(self.arcs - self._flipped, key=self.positions))
 
     @cached_property
     def undirected_edges(self) -> tuple[Edge, ...]:
         """Each (a, b) with a -- b, where a is the earlier node."""
-        lines = set(map(ordered, self.arcs & flipped(self.arcs)))
+        lines = set(map(ordered, self.arcs & self._flipped))
         return tuple(sorted(lines, key=self.positions))  # type: ignore[arg-type]
 
     @property
@@ -135,19 +135,19 @@ class Graph(Result):
 
     @cached_property
     def pa(self) -> dict[Name, set[Name]]:
-        return self._by_tail(flipped(self.arcs) - self.arcs)
+        return self._by_tail(self._flipped - self.arcs)
 
     @cached_property
     def ch(self) -> dict[Name, set[Name]]:
-        return self._by_tail(self.arcs - flipped(self.arcs))
+        return self._by_tail(self.arcs - self._flipped)
 
     @cached_property
     def ne(self) -> dict[Name, set[Name]]:
-        return self._by_tail(self.arcs & flipped(self.arcs))
+        return self._by_tail(self.arcs & self._flipped)
 
     @cached_property
     def adj(self) -> dict[Name, set[Name]]:
-        return self._by_tail(self.arcs | flipped(self.arcs))
+        return self._by_tail(self.arcs | self._flipped)
 
     def parents(self, node: Name) -> tuple[Name, ...]:
         """The nodes with an arrow into this one."""
@@ -247,6 +247,10 @@ class Graph(Result):
     def edge_text(self, edge: Edge) -> str:
         """An edge as it is printed."""
         return f" {self.mark(*edge)} ".join(map(written, edge))
+
+    @cached_property
+    def _flipped(self) -> set[Edge]:
+        return flipped(self.arcs)
 
     def _by_tail(self, arcs: Iterable[Edge]) -> dict[Name, set[Name]]:
         heads: dict[Name, set[Name]] = {node: set() for node in self.nodes}

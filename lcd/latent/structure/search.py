@@ -102,8 +102,9 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> Scores:
     some arrows round. So a Delete that gains is made at once, and from any class but the best
     only such Inserts are tried.
     """
-    scores = {start: 0.0}
-    queue = [(0.0, 0, start)]  # of equal scores, the first found comes first
+    scores = {start.arcs: 0.0}  # thousands of classes are kept, so only as their arcs
+    queue = [(0.0, 0, start.arcs)]  # of equal scores, the first found comes first
+    drawn = set()  # many moves draw the same graph, whose class we need only once
     everywhere = knowledge.nodes
 
     def moves(phase: Phase, graph: Graph, into: Iterable[Name], loss: float) -> list[Move]:
@@ -113,13 +114,14 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> Scores:
 
     def make(phase: Phase, graph: Graph, move: Move) -> None:
         pdag = phase.apply(graph, move)
-        if pdag is None:
+        if pdag is None or pdag.arcs in drawn:
             return
+        drawn.add(pdag.arcs)
         reached = equivalence_class(pdag)
-        if reached in scores or knowledge.member(reached) is None:
+        if reached.arcs in scores or (knowledge.forbidden and not knowledge.member(reached)):
             return
-        scores[reached] = scores[graph] - move.loss
-        heapq.heappush(queue, (-scores[reached], len(scores), reached))
+        scores[reached.arcs] = scores[graph.arcs] - move.loss
+        heapq.heappush(queue, (-scores[reached.arcs], len(scores), reached.arcs))
         changed = ordered({y for _, y in graph.arcs ^ reached.arcs})
         for deletion in moves(BACKWARD, reached, changed, 0):
             if {deletion.x, deletion.y} != {move.x, move.y}:
@@ -128,18 +130,19 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> Scores:
     top = 0.0
     enough = PATIENCE
     while queue and len(scores) < min(enough, MOST_GRAPHS):
-        *_, graph = heapq.heappop(queue)
-        if scores[graph] > top:
-            top = scores[graph]
+        *_, arcs = heapq.heappop(queue)
+        graph = Graph(everywhere, arcs=arcs)
+        if scores[arcs] > top:
+            top = scores[arcs]
             enough = len(scores) + PATIENCE
-        behind = top - scores[graph]
+        behind = top - scores[arcs]
         for move in moves(FORWARD, graph, everywhere, WINDOW - behind):
             closes_triangle = graph.adj[move.x] & graph.adj[move.y]
             if closes_triangle or not behind:
                 make(FORWARD, graph, move)
         for move in moves(BACKWARD, graph, everywhere, WINDOW - behind):
             make(BACKWARD, graph, move)
-    return scores
+    return {Graph(everywhere, arcs=arcs): score for arcs, score in scores.items()}
 
 
 def _marks(graph: Graph, nodes: Sequence[Name]) -> np.ndarray:
