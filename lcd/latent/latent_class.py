@@ -86,51 +86,45 @@ def fit_latent_classes(
     observed = np.asarray(tables, dtype=float)
     model = _Model(observed.shape[1:])
     counts = observed.reshape(len(observed), *model.matrix_shape)
-    n_starts = 1 if rank == 1 else restarts
-    starts = model.random_starts(n_starts, rank, np.random.default_rng(seed))
+    starts = model.random_starts(1 if rank == 1 else restarts, rank, seed)
 
-    best = np.empty((len(counts), *starts.shape[1:]))
-    best_statistic = np.full(len(counts), np.inf)
-    converged = np.zeros(len(counts), dtype=bool)
-    batch_size = max(1, BATCH_CELLS // counts[0].size)
+    # There is a fit for each table and start.
+    parameters = np.tile(starts, (len(counts), 1, 1, 1))
+    statistic = np.full(parameters.shape[:2], np.inf)
+    converged = np.zeros(parameters.shape[:2], dtype=bool)
     # One start settles most tables that are below a threshold. The rest get all the others.
-    rounds = [starts] if threshold is None else [starts[:1], starts[1:]]
+    numbers = np.arange(len(starts))
+    rounds = [numbers >= 0] if threshold is None else [numbers == 0, numbers > 0]
     threshold = -np.inf if threshold is None else threshold
-    for round_starts in rounds:
-        unsettled = np.flatnonzero(best_statistic > threshold)
-        table_of_job = np.repeat(unsettled, len(round_starts))
-        start_of_job = np.tile(np.arange(len(round_starts)), len(unsettled))
-        for first in range(0, len(table_of_job), batch_size):
-            batch = table_of_job[first : first + batch_size]
-            batch_starts = round_starts[start_of_job[first : first + batch_size]]
-            parameters, statistic, finished = _climb(
-                model, counts[batch], batch_starts, tolerance, max_cycles, threshold
+    batch_size = max(1, BATCH_CELLS // counts[0].size)
+    for in_round in rounds:
+        jobs = np.argwhere(np.outer(statistic.min(axis=1) > threshold, in_round))
+        for first in range(0, len(jobs), batch_size):
+            table, start = jobs[first : first + batch_size].T
+            parameters[table, start], statistic[table, start], converged[table, start] = _climb(
+                model, counts[table], starts[start], tolerance, max_cycles, threshold
             )
-            for job, table in enumerate(batch):
-                if statistic[job] < best_statistic[table]:
-                    best[table] = parameters[job]
-                    best_statistic[table] = statistic[job]
-                    converged[table] = finished[job]
 
-    largest_first = np.argsort(-model.split(best)[0], axis=1, stable=True)
-    best = np.take_along_axis(best, largest_first[:, :, None], axis=1)
-    weights, conditionals = model.split(best)
-    n = counts.sum(axis=(1, 2), keepdims=True)
-    _, fitted = model.em_step(counts / n, best)
+    best = np.arange(len(counts)), statistic.argmin(axis=1)
+    largest_first = np.argsort(-model.split(parameters[best])[0], axis=1, stable=True)
+    ordered = np.take_along_axis(parameters[best], largest_first[:, :, None], axis=1)
+    weights, conditionals = model.split(ordered)
+    _, fitted = model.em_step(counts, ordered)
+    expected = fitted * counts.sum(axis=(1, 2), keepdims=True)
     return LatentClassFits(
         weights=weights,
         factors=tuple(np.split(conditionals.mT, model.offsets[1:-1], axis=1)),
-        expected=(n * fitted).reshape(observed.shape),
+        expected=expected.reshape(observed.shape),
         log_likelihood=_inner(counts, np.log(fitted)),
-        statistic=g_squared(counts, n * fitted),
-        converged=converged,
+        statistic=g_squared(counts, expected),
+        converged=converged[best],
     )
 
 
 def _climb(
     model: "_Model",
     counts: np.ndarray,
-    current: np.ndarray,
+    parameters: np.ndarray,
     tolerance: float,
     max_cycles: int,
     threshold: float,
@@ -138,51 +132,41 @@ def _climb(
     """Run EM from one start per table; return the parameters, G² and whether each converged.
 
     The cycle is that of ``lcd.network.em``: two EM steps, a leap, and a third step. But here
-    each fit has a table of its own, and leaves the batch as soon as it has converged.
+    each fit has a table of its own, and only the third step is scored, which is quicker.
     """
     n = counts.sum(axis=(1, 2))
     shares = counts / n[:, None, None]
     saturated = _inner(shares, np.log(np.where(shares > 0, shares, 1)))  # Σ p log p
-    parameters = current.copy()
     statistic = np.full(len(n), np.inf)
-    converged = np.zeros(len(n), dtype=bool)
-
-    active = np.arange(len(n))  # `shares`, `current` and the next two hold only these fits
     longest = np.ones(len(n))  # the longest leap allowed
     small_gains = np.zeros(len(n), dtype=int)  # cycles running
+    done = np.zeros(len(n), dtype=bool)
     for _ in range(max_cycles):
-        once, _ = model.em_step(shares, current)
-        twice, _ = model.em_step(shares, once)
-        leap, length = squarem_leap(current, once, twice, longest)
-        landed, fitted = model.em_step(shares, leap)
+        active = np.flatnonzero(~done)
+        if len(active) == 0:
+            break
+        own = shares[active]
+        current = parameters[active]
+        once, _ = model.em_step(own, current)
+        twice, _ = model.em_step(own, once)
+        leap, length = squarem_leap(current, once, twice, longest[active])
+        landed, fitted = model.em_step(own, leap)
 
         # A leap that raises G² is undone. One of length 1 is plain EM, which cannot raise it.
-        at_leap = 2 * n[active] * (saturated[active] - _inner(shares, np.log(fitted)))
+        at_leap = 2 * n[active] * (saturated[active] - _inner(own, np.log(fitted)))
         gain = statistic[active] - at_leap
         kept = (gain >= 0) | (length == 1)
-        current = np.where(kept[:, None, None], landed, twice)
-        longest = next_longest(longest, length, kept)
+        parameters[active] = np.where(kept[:, None, None], landed, twice)
+        longest[active] = next_longest(longest[active], length, kept)
         statistic[active[kept]] = at_leap[kept]
 
         # Far above a threshold, a gain that is tiny beside the distance changes no answer.
-        distance = statistic[active] - threshold
         small = gain < tolerance
         if threshold > -np.inf:
-            small |= gain < distance / _PATIENCE
-        small_gains = np.where(small, small_gains + kept, 0)
-        done = (small_gains >= 3) | (distance <= 0)
-        if done.any():
-            parameters[active[done]] = current[done]
-            converged[active[done]] = True
-            active = active[~done]
-            shares = shares[~done]
-            current = current[~done]
-            longest = longest[~done]
-            small_gains = small_gains[~done]
-            if not len(active):
-                break
-    parameters[active] = current
-    return parameters, statistic, converged
+            small |= gain < (statistic[active] - threshold) / _PATIENCE
+        small_gains[active] = np.where(small, small_gains[active] + kept, 0)
+        done = (small_gains >= 3) | (statistic <= threshold)
+    return parameters, statistic, done
 
 
 class _Model:
@@ -207,9 +191,9 @@ class _Model:
         column_of = np.repeat(np.arange(len(shape)), shape)
         self.same_column = np.equal.outer(column_of, column_of).astype(float)  # (D, D)
 
-    def random_starts(self, number: int, rank: int, rng: np.random.Generator) -> np.ndarray:
+    def random_starts(self, number: int, rank: int, seed: int) -> np.ndarray:
         """Draw starts with equal weights and each P(X_i | L = c) uniform on its simplex."""
-        draws = rng.exponential(size=(number, rank, self.offsets[-1]))
+        draws = np.random.default_rng(seed).exponential(size=(number, rank, self.offsets[-1]))
         return draws / _times(draws, self.same_column) / rank
 
     def split(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -223,9 +207,9 @@ class _Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the next parameters, and the probabilities that the present ones imply."""
         weights, conditionals = self.split(parameters)
-        left = _product(conditionals, self.picks[0])
+        left = conditionals.take(self.picks[0], axis=2).prod(axis=2)
         left *= weights[:, :, None]  # P(L, first half): (fits, r, rows)
-        right = _product(conditionals, self.picks[1])  # P(second half | L): (fits, r, columns)
+        right = conditionals.take(self.picks[1], axis=2).prod(axis=2)  # P(second half | L)
         fitted = left.mT @ right  # equation (4.2): (fits, rows, columns)
 
         # E step: state c gets left[c] right[c] / fitted of each cell's share. M step: add that
@@ -234,14 +218,6 @@ class _Model:
         updated = _times(left * (right @ ratio.mT), self.indicators[0])
         updated += _times(right * (left @ ratio), self.indicators[1])
         return np.maximum(updated, _FLOOR, out=updated), fitted
-
-
-def _product(conditionals: np.ndarray, pick: np.ndarray) -> np.ndarray:
-    """Multiply out P(X_i | L) over some columns, for every combination of their categories."""
-    result = conditionals.take(pick[0], axis=2)
-    for indices in pick[1:]:
-        result *= conditionals.take(indices, axis=2)
-    return result
 
 
 def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
