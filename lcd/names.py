@@ -33,3 +33,12 @@ def listing(names: Iterable[Name], most: int = 8) -> str:
 def commas(names: Iterable[object]) -> str:
     """All the names, as they print, for a summary."""
     return ", ".join(map(str, names))
+
+
+def latent_names(number: int, columns: Iterable[Name], prefix: str = "L") -> list[str]:
+    """L1, L2 and so on, with as many more Ls as it takes to differ from every column."""
+    taken = set(map(str, columns))
+    names = [f"{prefix}{i + 1}" for i in range(number)]
+    while taken.intersection(names):
+        names = [prefix + name for name in names]
+    return names

@@ -9,7 +9,7 @@ from lcd.latent.criteria import inflation
 from lcd.latent.kind import E, Kind, Pilot, Solution, solve
 from lcd.latent.measure.impure import clearest_impurity, with_impurities
 from lcd.latent.measure.measurement import measure
-from lcd.latent.measure.stage import Scales, find_scales, latent_names
+from lcd.latent.measure.stage import Scales, find_scales
 from lcd.latent.orders import labels_in
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
@@ -20,7 +20,7 @@ from lcd.latent.settings import Settings
 from lcd.latent.structure.hierarchy import likely_siblings, with_hidden_parents
 from lcd.latent.structure.problem import Problem
 from lcd.latent.traits.kind import TraitKind
-from lcd.names import Name
+from lcd.names import Name, latent_names
 
 
 def likelihood_method(given: Table, settings: Settings, progress: bool | None) -> LatentModel:

@@ -14,7 +14,7 @@ from lcd.data.warning import TooFewRowsWarning
 from lcd.latent.rank import tables
 from lcd.latent.rank.estimate import estimate_n_states
 from lcd.latent.rank.testers import RankOracle, RankTester, SampleTester
-from lcd.names import Name, listing, natural_key, ordered
+from lcd.names import Name, commas, latent_names, listing, natural_key, ordered
 from lcd.options import check_whole
 from lcd.papers.algorithm_1 import Columns, merge, sibling_triples
 from lcd.papers.rank_condition import highest_rank
@@ -60,10 +60,10 @@ class ClusterResult(Result):
         source = "an oracle" if self.n_rows is None else f"{self.n_rows:,} rows"
         lines = [f"{len(self.clusters)} {noun} at r = {self.n_states}, from {source}"]
         for latent, cluster in self.clusters.items():
-            lines.append(f"  {latent}: {', '.join(map(str, cluster))}")
+            lines.append(f"  {latent}: {commas(cluster)}")
         for reason in dict.fromkeys(self.unassigned.values()):
-            columns = [str(column) for column, why in self.unassigned.items() if why == reason]
-            lines.append(f"  unassigned ({reason}): {', '.join(columns)}")
+            columns = [column for column, why in self.unassigned.items() if why == reason]
+            lines.append(f"  unassigned ({reason}): {commas(columns)}")
         return "\n".join(lines)
 
 
@@ -162,22 +162,13 @@ def algorithm_1(tester: RankTester, r: int, progress: bool | None = False) -> li
     return sibling_triples(tester.columns, r, keep)
 
 
-def latent_names(number: int, columns: Columns) -> list[str]:
-    """L1, L2 and so on, with as many more Ls as it takes to differ from every column."""
-    names = [f"L{i + 1}" for i in range(number)]
-    while any(str(column) in names for column in columns):
-        names = [f"L{name}" for name in names]
-    return names
-
-
 def _reason(tester: RankTester, column: Name, r: int) -> str:
     """Say why a column is in no cluster, from answers that the tester already has."""
     if column not in tester.columns:
         return "constant"
     if r == 1:
         return "no two columns are dependent"
-    others = [other for other in tester.columns if other != column]
-    triples = [(column, *pair) for pair in combinations(others, 2)]
+    triples = [triple for triple in combinations(tester.columns, 3) if column in triple]
     low_enough = tester.keep(triples, r)
     if not low_enough:
         return f"Rule 1: every triple has a rank above {r}"
@@ -219,7 +210,7 @@ def _check_n_states(table: Table, smallest_first: Columns, r: int) -> None:
             f"n_states={r} is not testable by Algorithm 1: every table of {listing(smallest)} "
             "has at most that rank. Lower n_states, or use columns with more categories."
         )
-    narrow = [column for column in smallest_first if table.sizes[table.index(column)] < r]
+    narrow = [column for column in smallest_first if len(table.labels_of[column]) < r]
     if narrow:
         warn(
             f"n_states={r} is more than the number of categories of {listing(narrow)}, which "

@@ -8,7 +8,7 @@ from lcd.data import Data, Missing, Name, Table, encode, warn
 from lcd.data.warning import TooFewRowsWarning
 from lcd.graphs import Graph
 from lcd.graphs.graph import AmongLatents, Edge
-from lcd.latent.rank_clusters import latent_names
+from lcd.names import latent_names
 from lcd.result import Result
 
 MAX_BASELINE_COLUMNS = 32

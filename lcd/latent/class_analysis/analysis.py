@@ -118,7 +118,7 @@ def latent_classes(
     table = encode(
         data, counts=counts, missing=missing, weights=weights, units=units, strata=strata
     )
-    constant = tuple(x for x, size in zip(table.names, table.sizes, strict=True) if size < 2)
+    constant = tuple(x for x in table.names if len(table.labels_of[x]) < 2)
     if constant:
         table = table.select(set(table.names) - set(constant))
     _check_table(table, max(wanted or [2]), n_bootstrap)
@@ -135,9 +135,7 @@ def latent_classes(
         ]
     parameters, log_likelihood, converged = fits[r]
 
-    answers = []
-    for name, labels in zip(table.names, table.labels, strict=True):
-        answers += [(name, label) for label in labels]
+    answers = [(x, label) for x in table.names for label in table.labels_of[x]]
     unknown = check_identified(mixture, parameters)
     warn_of_coinciding(mixture, parameters)
     if not unknown.all():

@@ -132,7 +132,7 @@ def side_by_side(table: Table, alone: Mapping[Name, Network]) -> Network:
     for node, network in alone.items():
         parents |= network.parents
         tables |= {v: own for v, own in network.tables.items() if v == node or v in table.names}
-    return Network(parents, tables, dict(zip(table.names, table.labels, strict=True)))
+    return Network(parents, tables, table.labels_of)
 
 
 def first_tree(table: Table, alone: Mapping[Name, Network]) -> Fit:

@@ -129,5 +129,4 @@ def as_network(parameters: np.ndarray, latent: Name, table: Table) -> Network:
     """The same model, in which a node of this name is the parent of the table's columns."""
     shares, *chances = np.split(parameters, np.cumsum([1, *table.sizes[:-1]]), axis=1)
     tables = {latent: shares[:, 0], **dict(zip(table.names, chances, strict=True))}
-    labels = dict(zip(table.names, table.labels, strict=True))
-    return Network(dict.fromkeys(table.names, (latent,)), tables, labels)
+    return Network(dict.fromkeys(table.names, (latent,)), tables, table.labels_of)

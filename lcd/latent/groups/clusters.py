@@ -12,9 +12,9 @@ from lcd.latent.criteria import dispersion, price_of_parameter
 from lcd.latent.kind import Clusters
 from lcd.latent.measure.partition import Associations, fit_partition
 from lcd.latent.measure.search import proposals
-from lcd.latent.measure.stage import Scales, latent_names, taken_back
+from lcd.latent.measure.stage import Scales, taken_back
 from lcd.latent.pairs import Pairs
-from lcd.names import Name, ordered
+from lcd.names import Name, latent_names, ordered
 
 
 def lead_of(clusters: Clusters, table: Table) -> float:

@@ -25,7 +25,7 @@ from lcd.latent.orders import (
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.pairs import Pairs
 from lcd.latent.settings import Settings
-from lcd.names import Name, listing, ordered
+from lcd.names import Name, latent_names, listing, ordered
 
 
 class Scales(NamedTuple):
@@ -136,14 +136,6 @@ def _why(found: Measurement, kind: str | None) -> str:
     if kind is None:
         return verdict
     return f"as asked, and {verdict}" if kind == found.kind else f"as asked, though {verdict}"
-
-
-def latent_names(number: int, columns: Sequence[Name], prefix: str = "L") -> list[str]:
-    """L1, L2 and so on, unless a column has one of those names."""
-    names = [f"{prefix}{i + 1}" for i in range(number)]
-    if set(names) & set(columns):
-        return latent_names(number, columns, prefix + prefix[0])
-    return names
 
 
 def taken_back(clusters: Clusters, columns: Sequence[Name], table: Table) -> Clusters:

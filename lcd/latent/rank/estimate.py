@@ -53,7 +53,7 @@ def estimate_n_states(table: Table, alpha: float) -> int:
     # One false rejection would spoil every later test, so we are as strict as Algorithm 1.
     level = alpha / max(comb(m, 2), comb(m, 3) + comb(m, 4))
     pairs = [table.contingency(pair) for pair in combinations(columns, 2)]
-    fewest = table.sizes[table.index(columns[0])]
+    fewest = len(table.labels_of[columns[0]])
     highest = max(2, fewest - 1)
     for rank in range(1, highest + 1):
         if all(matrix_rank_p_value(counts, rank) > level for counts in pairs):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import chain, combinations, count
 from math import comb, prod
 
@@ -18,7 +19,7 @@ from lcd.graphs.graph import AmongLatents
 from lcd.latent.rank import tables
 from lcd.latent.rank.estimate import estimate_n_states
 from lcd.latent.rank.testers import RankOracle, RankTester, SampleTester
-from lcd.names import N, Name, listing
+from lcd.names import N, Name, commas, listing
 from lcd.options import check_whole
 from lcd.papers import pc_tensor_rank as paper
 from lcd.papers.algorithm_1 import Columns
@@ -58,7 +59,7 @@ class StructureResult(AmongLatents, PCResult):
         source = "an oracle" if self.n_rows is None else f"{self.n_rows:,} rows"
         lines = super()._summary().splitlines()
         for (a, b), given in self.separating_sets.items():
-            condition = f" given {', '.join(map(str, given))}" if given else ""
+            condition = f" given {commas(given)}" if given else ""
             lines.append(f"{a} and {b} are independent{condition}")
         return "\n  ".join([f"Latent graph at r = {self.n_states}, from {source}", *lines])
 
@@ -209,8 +210,7 @@ def _strongest_two(table: Table, cluster: Columns) -> Columns:
         dependence = np.sum(counts**2 / margins) - 1  # Pearson's X² / n
         strength[a] += dependence
         strength[b] += dependence
-    strongest_first = sorted(strength, key=lambda column: -strength[column])
-    return tuple(strongest_first[:2])
+    return tuple(nlargest(2, strength, key=strength.__getitem__))
 
 
 def _check_n_states(table: Table, indicators: paper.Children, r: int) -> None:

@@ -14,8 +14,8 @@ from lcd.data import Data, Missing, Table, encode, warn
 from lcd.data.warning import TooFewRowsWarning
 from lcd.latent.latent_class import fit_latent_classes
 from lcd.latent.rank.tables import as_columns, check_size, commonest_first, is_sparse, shape_of
-from lcd.names import Name
-from lcd.options import check_whole
+from lcd.names import Name, commas
+from lcd.options import check_choice, check_whole
 from lcd.papers import rank_test as paper
 from lcd.papers.algorithm_1 import Columns
 from lcd.papers.rank_condition import highest_rank
@@ -26,7 +26,6 @@ from lcd.result import Result
 if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
 
-METHODS = ("likelihood", "least-squares")
 SPARSE_BOOTSTRAP = 199
 BOOTSTRAP_BATCH_CELLS = 50_000
 
@@ -97,7 +96,7 @@ class RankTestResult(Result):
             verdict = "not testable at this rank"
         note = "" if self.converged else ", not converged"
         return (
-            f"Rank {self.rank} for {', '.join(map(str, self.columns))} ({self.n_rows:,} rows)\n"
+            f"Rank {self.rank} for {commas(self.columns)} ({self.n_rows:,} rows)\n"
             f"  {verdict}\n"
             f"  log-likelihood {self.log_likelihood:.2f}{note}"
         )
@@ -163,7 +162,13 @@ def rank_test(
     """
     from tensorly.cp_tensor import CPTensor
 
-    _check_options(rank, method, restarts, n_bootstrap)
+    check_whole("rank", rank, 1)
+    check_whole("restarts", restarts, 1)
+    check_choice("method", method, ("likelihood", "least-squares"))
+    if n_bootstrap is not None:
+        check_whole("n_bootstrap", n_bootstrap, 0)
+    if n_bootstrap and method != "likelihood":
+        raise ValueError("n_bootstrap needs method='likelihood': leave out one of the two.")
     names = as_columns(columns)
     given = encode(data, names, counts=counts, missing=missing)
     table = _table_to_test(given, names, rank)
@@ -207,11 +212,9 @@ def rank_test(
     labels = []
     reordered = []
     for name in names:
-        axis = table.index(name)
-        as_fitted = table.labels[axis]
-        as_given = tuple(sorted(as_fitted, key=given.labels[axis].index))
-        labels.append(as_given)
-        reordered.append(factors[axis][[as_fitted.index(label) for label in as_given]])
+        as_fitted = table.labels_of[name]
+        labels.append(tuple(label for label in given.labels_of[name] if label in as_fitted))
+        reordered.append(factors[table.index(name)][list(map(as_fitted.index, labels[-1]))])
     return RankTestResult(
         columns=names,
         rank=int(rank),
@@ -228,18 +231,6 @@ def rank_test(
     )
 
 
-def _check_options(rank: int, method: str, restarts: int, n_bootstrap: int | None) -> None:
-    """Refuse options that are out of range, or do not go together."""
-    check_whole("rank", rank, 1)
-    check_whole("restarts", restarts, 1)
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {METHODS}, not {method!r}.")
-    if n_bootstrap is not None:
-        check_whole("n_bootstrap", n_bootstrap, 0)
-    if n_bootstrap and method != "likelihood":
-        raise ValueError("n_bootstrap needs method='likelihood': leave out one of the two.")
-
-
 def _table_to_test(given: Table, names: Columns, rank: int) -> Table:
     """The complete rows, if this rank can be fitted to their table."""
     if len(names) < 2:
@@ -251,7 +242,7 @@ def _table_to_test(given: Table, names: Columns, rank: int) -> Table:
     if rank > highest_rank(shape):
         raise ValueError(
             f"rank={rank} is impossible: the columns {list(names)} have "
-            f"{', '.join(map(str, shape))} categories, and no such table has a "
+            f"{commas(shape)} categories, and no such table has a "
             f"rank above {highest_rank(shape)}. Test a lower rank, or add a column."
         )
     check_size(table, names, rank)

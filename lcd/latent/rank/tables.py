@@ -8,6 +8,7 @@ import numpy as np
 
 from lcd.data import Table
 from lcd.names import Name
+from lcd.options import check_choice
 from lcd.papers.algorithm_1 import Columns
 
 MAX_TEST_CELLS = 100_000
@@ -19,8 +20,7 @@ def corrected_level(alpha: float, correction: str | None, n_tests: int) -> float
     """Return the level for each of `n_tests` tests."""
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise ValueError(f"alpha must be a number between 0 and 1, not {alpha!r}.")
-    if correction not in ("bonferroni", None):
-        raise ValueError(f"correction must be 'bonferroni' or None, not {correction!r}.")
+    check_choice("correction", correction, ("bonferroni", None))
     return float(alpha / max(n_tests, 1) if correction else alpha)
 
 
@@ -58,7 +58,7 @@ def smallest_first(table: Table) -> Columns:
 
 def shape_of(table: Table, columns: Sequence[Name]) -> tuple[int, ...]:
     """Return the numbers of categories of these columns."""
-    return tuple(table.sizes[table.names.index(column)] for column in columns)
+    return tuple(len(table.labels_of[column]) for column in columns)
 
 
 def is_sparse(table: Table, columns: Sequence[Name]) -> bool:

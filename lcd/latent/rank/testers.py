@@ -15,7 +15,7 @@ from lcd.graphs import Graph
 from lcd.latent.condition import graph_rank
 from lcd.latent.latent_class import BATCH_CELLS, fit_latent_classes
 from lcd.latent.rank.tables import shape_of, smallest_first
-from lcd.names import Name
+from lcd.names import Name, commas
 from lcd.papers import rank_test
 from lcd.papers.algorithm_1 import Columns
 from lcd.progress import track
@@ -107,7 +107,7 @@ class RankOracle(RankTester):
         return max(map(self.rank, combinations(columns, 2)), default=1)
 
     def __repr__(self) -> str:
-        return f"RankOracle({', '.join(map(str, self.columns))})"
+        return f"RankOracle({commas(self.columns)})"
 
 
 class SampleTester(RankTester):
@@ -126,7 +126,7 @@ class SampleTester(RankTester):
         self._position = {column: i for i, column in enumerate(smallest_first(table))}
         self.columns = tuple(name for name in table.names if name in self._position)
         self._progress = False if progress is False else None  # a bar only for a long round
-        self._answers: dict[tuple[Columns, int], bool] = {}
+        self._answers: dict[int, dict[Columns, bool]] = defaultdict(dict)  # by rank
 
     def at_most(self, column_sets: Sequence[Columns], rank: int) -> list[bool]:
         """Say for each set of columns whether the sample is consistent with this rank."""
@@ -134,9 +134,10 @@ class SampleTester(RankTester):
         asked = [
             tuple(sorted(chosen, key=self._position.__getitem__)) for chosen in column_sets
         ]
+        answers = self._answers[rank]
         by_shape = defaultdict(list)
         for columns in asked:
-            if (columns, rank) not in self._answers:
+            if columns not in answers:
                 by_shape[shape_of(self.table, columns)].append(columns)
         batches = []
         for shape, group in by_shape.items():
@@ -146,9 +147,8 @@ class SampleTester(RankTester):
         for batch in track(batches, f"Testing rank {rank}", progress=self._progress):
             counts = np.array([self.table.contingency(columns) for columns in batch])
             verdicts = rank_test.rank_at_most(counts, rank, self.level, self._fit)
-            for columns, verdict in zip(batch, verdicts, strict=True):
-                self._answers[columns, rank] = bool(verdict)
-        return [self._answers[columns, rank] for columns in asked]
+            answers.update(zip(batch, verdicts.tolist(), strict=True))
+        return [answers[columns] for columns in asked]
 
     def _fit(self, tables: np.ndarray, rank: int, threshold: float) -> np.ndarray:
         """A quicker EM than `rank_test`'s, since only the verdict is wanted."""
