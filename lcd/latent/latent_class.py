@@ -9,6 +9,7 @@ with the categories of all the columns side by side. Fits are stacked along a fi
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -207,9 +208,9 @@ class _Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the next parameters, and the probabilities that the present ones imply."""
         weights, conditionals = self.split(parameters)
-        left = conditionals.take(self.picks[0], axis=2).prod(axis=2)
+        left = _product(conditionals, self.picks[0])
         left *= weights[:, :, None]  # P(L, first half): (fits, r, rows)
-        right = conditionals.take(self.picks[1], axis=2).prod(axis=2)  # P(second half | L)
+        right = _product(conditionals, self.picks[1])  # P(second half | L)
         fitted = left.mT @ right  # equation (4.2): (fits, rows, columns)
 
         # E step: state c gets left[c] right[c] / fitted of each cell's share. M step: add that
@@ -218,6 +219,11 @@ class _Model:
         updated = _times(left * (right @ ratio.mT), self.indicators[0])
         updated += _times(right * (left @ ratio), self.indicators[1])
         return np.maximum(updated, _FLOOR, out=updated), fitted
+
+
+def _product(conditionals: np.ndarray, pick: np.ndarray) -> np.ndarray:
+    """Multiply out P(X_i | L) over some columns, for every combination of their categories."""
+    return reduce(np.multiply, [conditionals.take(own, axis=2) for own in pick])
 
 
 def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:

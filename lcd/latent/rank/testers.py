@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, compress
 from math import prod
 
@@ -119,7 +120,7 @@ class SampleTester(RankTester):
     level: float
 
     def __init__(self, table: Table, level: float, seed: int, progress: bool | None) -> None:
-        self.table = table
+        self.table = replace(table, counts=table.counts.astype(float))  # quicker to count
         self.level = level
         self.seed = seed
         self.n_rows = table.n_rows
