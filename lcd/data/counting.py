@@ -35,7 +35,8 @@ def number_cells(
     rows show at most n. So when there get to be many, we renumber those that occur.
     """
     most = max(8 * len(table.codes), 2**12)  # until then, empty cells cost less than sorting
-    cell = np.zeros(len(table.codes), dtype=np.intp)
+    n_cells = math.prod(len(table.labels_of[name]) for name in (*given, *columns))
+    cell = np.zeros(len(table.codes), np.int16 if n_cells < 2**15 else np.intp)  # quicker
     shape = [1]
     for name in (*given, *columns):
         j = table.position[name]
@@ -48,4 +49,4 @@ def number_cells(
         if shape[0] > most:
             shown, cell = np.unique(cell, return_inverse=True)
             shape[0] = len(shown)
-    return cell, shape
+    return cell.astype(np.intp, copy=False), shape

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from lcd.network.em import next_longest, squarem_leap
 from lcd.papers.rank_test import g_squared
 
-BATCH_CELLS = 200_000  # cells worked on together: bounds the memory, and stays in cache
+BATCH_CELLS = 50_000  # cells worked on together: bounds the memory, and stays in cache
 _FLOOR = 1e-14  # no parameter is exactly zero, from where EM could never move it
 _PATIENCE = 2000  # a fit that needs more cycles than this to reach the threshold is given up
 
