@@ -29,7 +29,7 @@ class ScoreSums(NamedTuple):
 
 
 def sum_scores(
-    scores_of: Callable[[slice], np.ndarray], table: Table, block_size: int = 1_500
+    scores_of: Callable[[slice], np.ndarray], table: Table, block_size: int = 2_000
 ) -> ScoreSums:
     """Add up the rows' scores, a block of rows at a time, which bounds the memory.
 

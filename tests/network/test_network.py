@@ -45,6 +45,39 @@ def test_inference_agrees_with_the_whole_joint_table(seed):
         assert posteriors["d"][:, i] == pytest.approx(left / left.sum())
 
 
+@pytest.mark.parametrize("most_cases", [1, 100])
+@pytest.mark.parametrize("seed", range(4))
+def test_expected_counts_are_the_slopes_of_the_likelihood(seed, most_cases, monkeypatch):
+    """Whether a gap splits its row or its column counts as hidden, and in several blocks."""
+    monkeypatch.setattr("lcd.network.inference._MOST_CASES", most_cases)
+    monkeypatch.setattr("lcd.network.inference._BLOCK_CELLS", 1)
+    network, rng = random_network(seed), np.random.default_rng(seed)
+    seen = list("abdeg")
+    codes = np.where(rng.random((600, 5)) < 0.2, -1, network.sample(600)[seen])
+    marks = [
+        (np.arange(network.sizes[v]) == own[:, None]) | (own[:, None] < 0)
+        for v, own in zip(seen, codes.T, strict=True)
+    ]
+
+    def logs(other):
+        joint = whole_joint(other).sum(axis=(2, 5))
+        return np.log(np.einsum("abdeg,na,nb,nd,ne,ng->n", joint, *marks, optimize=True))
+
+    counts = rng.integers(1, 5, 600)
+    inference = Inference(network, seen, codes)
+    log_likelihood, expected = inference.expect(network.tables, counts)
+    assert log_likelihood == pytest.approx(logs(network) @ counts)
+
+    moves = {}  # one for each table, which keeps it a distribution
+    for v, table in network.tables.items():
+        move = rng.normal(size=(1, *table.shape))
+        moves[v] = move - (move * table).sum(axis=-1, keepdims=True)
+    for v, scores in zip(moves, inference.averages(network.tables, moves), strict=True):
+        moved = network.with_table(v, network.tables[v] * (1 + 1e-6 * moves[v][0]))
+        assert scores == pytest.approx((logs(moved) - logs(network)) / 1e-6, abs=1e-4)
+        assert (expected[v] * moves[v]).sum() == pytest.approx(scores @ counts)
+
+
 def test_the_marginal_of_a_long_chain():
     step = np.array([[0.99, 0.01], [0.02, 0.98]])
     chain = Network(
@@ -60,6 +93,13 @@ def test_with_nothing_hidden_em_gives_the_counted_tables():
     fit = fit_network(network, table, 1e-6)
     for node, expected in counted.tables.items():
         assert fit.network.tables[node] == pytest.approx(expected)
+
+
+def test_a_fixed_table_stays_as_it_was():
+    network = random_network(0)
+    fit = fit_network(network, encode(network.sample(500)), 1e-6, fixed=["g"])
+    kept = [v for v in "abcdefg" if np.allclose(fit.network.tables[v], network.tables[v])]
+    assert kept == ["g"]
 
 
 def test_a_conditional_of_another_form_plugs_in():

@@ -67,10 +67,12 @@ def information(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
     A direction that only rescales a distribution does not count as flat.
     """
     owner = mixture.owner
-    variance = np.zeros((parameters.size, parameters.size))
+    within = between = np.zeros(())  # E[s s'] as (r, W, W), and E[s] E[s]' as (r W, r W)
     for roots, scores in mixture.class_scores(parameters):
         means = (scores * roots).reshape(parameters.size, -1)
-        variance += block_diag(*(scores @ scores.mT)) - means @ means.T  # E[s s'] - E[s] E[s]'
+        within = within + scores @ scores.mT
+        between = between + means @ means.T
+    variance = block_diag(*within) - between
 
     # (r, W): the people of each class who answered each place's column
     tally = mixture.posterior(parameters) * mixture.counts @ mixture.marks.T

@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from lcd.data import Table
 from lcd.graphs import Network
@@ -100,8 +101,7 @@ class Mixture:
 
     def posterior(self, parameters: np.ndarray) -> np.ndarray:
         """P(class | row), as (classes, rows)."""
-        logs = np.log(parameters) @ self.marks
-        return np.exp(logs - np.logaddexp.reduce(logs))
+        return softmax(np.log(parameters) @ self.marks, axis=0)
 
     def class_scores(self, parameters: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For blocks of rows, the roots of P(class | row), and each class's weighted scores.
