@@ -81,13 +81,15 @@ def add_graph(
     """The edges in sentences, as a figure and as a table, and the doubts about them."""
     graph = doubts.graph
     edges = list(sizes or doubts.edge or graph.edges)  # each with its ends in their order
-    n_arrows = len(graph.directed_edges)
-    opening = f"The graph has a direction for {n_arrows} of its {len(edges)} edges."
-    page.add(
-        "Answer", opening if edges else f"No edge was found among {and_list(graph.nodes)}."
+    opening = (
+        "The graph says:" if edges else f"No edge was found among {and_list(graph.nodes)}."
     )
-    if sizes and len(edges) > MOST_SENTENCES:
-        page.add("Answer", "The largest:")
+    if len(edges) > MOST_SENTENCES:
+        n_arrows = len(graph.directed_edges)
+        opening = f"The graph has {len(edges)} edges, of which {n_arrows} have a direction."
+        if sizes:
+            opening += " The largest:"
+    page.add("Answer", opening)
     if sizes or len(edges) <= MOST_SENTENCES:
         first = edges[:MOST_SENTENCES]
         page.add("Answer", [_claim(doubts, x, sizes[x] if is_signed else None) for x in first])
