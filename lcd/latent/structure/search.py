@@ -77,6 +77,9 @@ def structure_of(scores: Scores, knowledge: Knowledge) -> Structure:
             shown |= _surroundings(graph)
             open_graphs.append(graph)
     odds = np.exp(best - top)
+    # An edge has the odds of its best class, which its three marks share (equation 15.8).
+    marks = odds[..., 1:]
+    marks *= marks.max(axis=2, keepdims=True) / (marks.sum(axis=2, keepdims=True) + 1e-300)
     chances = odds / odds.sum(axis=2, keepdims=True)
     return Structure(nodes, open_graphs[0], chances, tuple(open_graphs))
 
