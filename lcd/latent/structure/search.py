@@ -16,7 +16,7 @@ from lcd.graphs.gains import EdgeGain, Gains, VStructureScores
 from lcd.graphs.greedy import BACKWARD, FORWARD, Phase, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.operators import Move
-from lcd.latent.constants import MOST_GRAPHS, OPEN_ODDS, PATIENCE, WINDOW
+from lcd.latent.constants import MOST_GRAPHS, OPEN_ODDS, WINDOW
 from lcd.latent.structure.dags import member_of
 from lcd.names import Name, ordered
 
@@ -57,12 +57,12 @@ def find_structure(
         first = knowledge.nearest(consistent_extension(first))
     start = equivalence_class(first)
     if not widely:
-        return structure_of({start: 0.0}, knowledge)
+        return structure_of({start: 0.0}, -math.inf, knowledge)
     gains = Gains(worth, v_structure_scores)
-    return structure_of(classes_around(start, gains, knowledge), knowledge)
+    return structure_of(*classes_around(start, gains, knowledge), knowledge)
 
 
-def structure_of(scores: Scores, knowledge: Knowledge) -> Structure:
+def structure_of(scores: Scores, unexplored: float, knowledge: Knowledge) -> Structure:
     """Sum up some scored classes. A mark's chance goes by the best class that has it."""
     nodes = knowledge.nodes
     top = max(scores.values())
@@ -76,6 +76,9 @@ def structure_of(scores: Scores, knowledge: Knowledge) -> Structure:
         if top - scores[cpdag] <= math.log(OPEN_ODDS) and not _surroundings(graph) <= shown:
             shown |= _surroundings(graph)
             open_graphs.append(graph)
+    # A class that the search had no time for might turn any edge of the best one.
+    is_joined = ~_marks(open_graphs[0], nodes)[..., 0]
+    best[is_joined, 1:] = np.maximum(best[is_joined, 1:], unexplored)
     odds = np.exp(best - top)
     # An edge has the odds of its best class, which its three marks share (equation 15.8).
     marks = odds[..., 1:]
@@ -98,24 +101,27 @@ def given_structure(worth: EdgeGain, graph: Graph, nodes: Sequence[Name]) -> Str
     return Structure(nodes, graph, np.dstack([1 - present, present * marks[..., 1:]]))
 
 
-def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> Scores:
-    """Scores of the classes that Insert and Delete reach, following up the best first.
+def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> tuple[Scores, float]:
+    """Scores of the classes that Insert and Delete reach, and the best score left unexplored.
 
-    An Insert that closes a triangle may allow a Delete that gains, and the two together turn
-    some arrows round. So a Delete that gains is made at once, and from any class but the best
-    only such Inserts are tried.
+    The best class is followed up first, and another only if it gives some pair a new mark.
+    Mixtures of changes that were seen apart are many, and say nothing more.
+
+    An Insert may turn arrows round if it puts an edge back in another way, or if it closes a
+    triangle and so allows a Delete that gains. Only such Inserts are followed up, and a Delete
+    that gains is made at once.
     """
     scores = {start.arcs: 0.0}  # thousands of classes are kept, so only as their arcs
     queue = [(0.0, 0, start.arcs)]  # of equal scores, the first found comes first
     drawn = set()  # many moves draw the same graph, whose class we need only once
-    everywhere = knowledge.nodes
+    nodes = knowledge.nodes
 
     def moves(phase: Phase, graph: Graph, into: Iterable[Name], loss: float) -> list[Move]:
         """The moves on arrows into these nodes that lose less than ``loss``."""
         listed = (move for y in into for move in phase.moves(graph, y, gains, knowledge, loss))
         return sorted(listed, key=lambda move: move.loss)
 
-    def make(phase: Phase, graph: Graph, move: Move) -> None:
+    def make(phase: Phase, graph: Graph, move: Move, to_follow: bool = True) -> None:
         pdag = phase.apply(graph, move)
         if pdag is None or pdag.arcs in drawn:
             return
@@ -124,28 +130,34 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> Scores:
         if reached.arcs in scores or (knowledge.forbidden and not knowledge.member(reached)):
             return
         scores[reached.arcs] = scores[graph.arcs] - move.loss
-        heapq.heappush(queue, (-scores[reached.arcs], len(scores), reached.arcs))
+        if to_follow or move.loss < 0:
+            heapq.heappush(queue, (-scores[reached.arcs], len(scores), reached.arcs))
         changed = ordered({y for _, y in graph.arcs ^ reached.arcs})
         for deletion in moves(BACKWARD, reached, changed, 0):
-            if {deletion.x, deletion.y} != {move.x, move.y}:
-                make(BACKWARD, reached, deletion)
+            make(BACKWARD, reached, deletion)
 
-    top = 0.0
-    enough = PATIENCE
-    while queue and len(scores) < min(enough, MOST_GRAPHS):
+    top = -math.inf
+    while queue and len(scores) < MOST_GRAPHS:
         *_, arcs = heapq.heappop(queue)
-        graph = Graph(everywhere, arcs=arcs)
+        graph = Graph(nodes, arcs=arcs)
+        marks = _marks(graph, nodes)
         if scores[arcs] > top:
             top = scores[arcs]
-            enough = len(scores) + PATIENCE
+            followed = marks
+            best = graph
+        elif (marks <= followed).all():
+            continue
+        followed |= marks
         behind = top - scores[arcs]
-        for move in moves(FORWARD, graph, everywhere, WINDOW - behind):
-            closes_triangle = graph.adj[move.x] & graph.adj[move.y]
-            if closes_triangle or not behind:
-                make(FORWARD, graph, move)
-        for move in moves(BACKWARD, graph, everywhere, WINDOW - behind):
+        for move in moves(FORWARD, graph, nodes, WINDOW - behind):
+            closes_triangle = bool(graph.adj[move.x] & graph.adj[move.y])
+            may_turn = closes_triangle or best.adjacent(move.x, move.y)
+            if may_turn or graph is best:
+                make(FORWARD, graph, move, may_turn)
+        for move in moves(BACKWARD, graph, nodes, WINDOW - behind):
             make(BACKWARD, graph, move)
-    return {Graph(everywhere, arcs=arcs): score for arcs, score in scores.items()}
+    unexplored = -queue[0][0] if queue else -math.inf
+    return {Graph(nodes, arcs=arcs): score for arcs, score in scores.items()}, unexplored
 
 
 def _marks(graph: Graph, nodes: Sequence[Name]) -> np.ndarray:
