@@ -35,7 +35,7 @@ class TraitEvidence:
         self._table = free.table
         self._covariance = covariance
         self._children = children or {}
-        self._place = squareform(np.arange(len(covariance)))  # of each pair in the covariance
+        self.through_children = cache(self._through_children)
         self.between = free.between
         for own in self._children.values():
             self.between = _with_parent(self.between, own)
@@ -69,7 +69,7 @@ class TraitEvidence:
         z, error = self._fisher(np.array([x, y, *given]))
         return np.array([z]), np.array([[error**2]])
 
-    def through_children(self, among: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def _through_children(self, *among: int) -> tuple[np.ndarray, np.ndarray, float]:
         """Correlations that include a hidden parent's, their covariance, and a chi-square.
 
         The parent is measured by those of its children that are not under test, as a trait is
@@ -81,33 +81,46 @@ class TraitEvidence:
             stands_for |= {u: a for u in self._children.get(v, ()) if u not in among}
         nodes = np.array(list(stands_for))
         labels = np.array(list(stands_for.values()))
-        loadings = self.between[nodes, among[labels]]
-        start = Ram.of_clusters(labels, loadings, nodes != among[labels])
-        start = start.with_graph(complete_dag(range(len(among))), self.between[among][:, among])
+        measured = np.take(among, labels)
+        start = Ram.of_clusters(labels, self.between[nodes, measured], nodes != measured)
+        start = start.with_graph(
+            complete_dag(range(len(among))), self.between[np.ix_(among, among)]
+        )
 
-        seen, covariance = self._of_free(nodes)
+        seen, covariance = _part(self.between, self._covariance, nodes)
         fit = LeastSquares(seen, np.linalg.inv(covariance), self._table.total)
         ram, _ = fit_ram(start, fit)
         covariance = delta_method(ram.node_derivatives, np.linalg.inv(scoring(ram, fit)[1]))
         return ram.between, covariance, fit.chi_square(ram, ram)
 
-    def _of_free(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The correlations of some nodes that are not hidden, and their covariance."""
-        first, second = _upper(len(nodes), 1)
-        places = self._place[nodes[first], nodes[second]]
-        return self.between[nodes[:, None], nodes], self._covariance[places[:, None], places]
-
     def _fisher(self, among: np.ndarray) -> tuple[float, float]:
         """Fisher's z of the first two nodes given the rest, and its standard error."""
-        if among.max() < len(self._place):
-            between, covariance = self._of_free(among)
+        if self._children.keys().isdisjoint(among):
+            between, covariance = _part(self.between, self._covariance, among)
         else:
-            between, covariance, _ = self.through_children(among)
+            in_order = np.sort(among)
+            between, covariance, _ = self.through_children(*in_order)
+            between, covariance = _part(between, covariance, in_order.searchsorted(among))
         if np.linalg.eigvalsh(between)[0] <= 0:
             return np.nan, np.nan
         r, derivatives = partial_correlation(between)
         variance = delta_method(derivatives[_upper(len(among), 1)], covariance)
         return np.arctanh(r), np.sqrt(variance) / (1 - r**2)
+
+
+def _part(
+    between: np.ndarray, covariance: np.ndarray, nodes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The correlations of some of the nodes, and their covariance."""
+    first, second = _upper(len(nodes), 1)
+    places = _places(len(covariance))[nodes[first], nodes[second]]
+    return between[nodes[:, None], nodes], covariance[places[:, None], places]
+
+
+@cache
+def _places(n_pairs: int) -> np.ndarray:
+    """Where each pair of nodes stands in the order of ``np.triu_indices``."""
+    return squareform(np.arange(n_pairs))
 
 
 def _with_parent(between: np.ndarray, children: Sequence[int]) -> np.ndarray:

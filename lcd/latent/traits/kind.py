@@ -160,7 +160,7 @@ class TraitKind:
         k = len(free.traits.between)
         own = [self.latents.index(child) for child in children]
         tests = TraitEvidence(free.traits, free.node_covariance, {k: own})
-        _, _, chi_square = tests.through_children(np.array([k]))
+        _, _, chi_square = tests.through_children(k)
         return chi_square, pilot.estimate
 
     def _filled(self, traits: Traits) -> Traits:
