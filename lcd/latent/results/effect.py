@@ -227,7 +227,9 @@ class Effect(Result):
         found = [candidate.intervention for candidate in self.candidates]
         values = np.array([weights @ one.chances for one in found])
         variances = [delta_method(slopes, one.covariance).diagonal() for one in found]
-        return values, np.sqrt(np.abs(variances)).reshape(values.shape)
+        errors = np.sqrt(np.abs(variances)).reshape(values.shape)
+        errors[errors < _SAME] = 0  # where terms cancel, the root magnifies their rounding
+        return values, errors
 
     def _span(self, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The union of the candidates' intervals."""
