@@ -30,11 +30,10 @@ RING_WIDTH = 0.65  # and neither does a wider box
 
 def place(graph: Graph, causal: Collection[Name], sizes: Sizes, gap: ArrayLike) -> Positions:
     """Around the ``causal`` nodes if each other node is the child of one, or else on a grid."""
-    joined = graph.to_networkx().to_undirected()
+    depths = _depths(graph)
     clusters = {}
     unplaced = set(graph.nodes).difference(causal)
-    # In this order, nodes that are joined tend to be next to each other.
-    for node in nx.dfs_preorder_nodes(nx.restricted_view(joined, unplaced, [])):
+    for node in filter(causal.__contains__, depths):
         clusters[node] = [x for x in graph.children(node) if x in unplaced]
         unplaced.difference_update(clusters[node])
     n_columns = len(sizes) - len(clusters)
@@ -42,10 +41,10 @@ def place(graph: Graph, causal: Collection[Name], sizes: Sizes, gap: ArrayLike) 
     if unplaced or n_columns <= 5:
         cell = np.maximum(largest + gap, 0.6 * largest[0])  # a flat one makes flat arrows
         cell += 0.004 * max(len(graph.edges) - len(sizes), 0)  # more edges need more room
-        return dict(zip(graph.nodes, _folded(_on_grid(graph)) * cell, strict=True))
+        return dict(zip(graph.nodes, _folded(_on_grid(graph, depths)) * cell, strict=True))
     if len(clusters) > 2 and n_columns <= RING_COLUMNS and largest[0] < RING_WIDTH:
-        return _ring(clusters)
-    return _two_sides(clusters, sizes)
+        return _ring(graph, clusters)
+    return _two_sides(graph, clusters, sizes)
 
 
 def stretched(given: Mapping[N, ArrayLike], sizes: Mapping[N, np.ndarray]) -> Positions:
@@ -59,7 +58,17 @@ def stretched(given: Mapping[N, ArrayLike], sizes: Mapping[N, np.ndarray]) -> Po
     return dict(zip(sizes, points * max(least, min(1, to_fit_a_page)), strict=True))
 
 
-def _on_grid(graph: Graph) -> np.ndarray:
+def _depths(graph: Graph) -> dict[Name, int]:
+    """Each node's layer, the first causes first. The nodes with no edge come last."""
+    digraph = graph.to_networkx()
+    depths: dict[Name, int] = {}
+    for node in reversed(list(nx.dfs_postorder_nodes(digraph))):
+        depths[node] = 1 + max((depths.get(v, 0) for v in digraph.pred[node]), default=0)
+    depths |= dict.fromkeys(nx.isolates(digraph), max(depths.values()) + 1)
+    return {node: depths[node] for node in sorted(graph.nodes, key=depths.__getitem__)}
+
+
+def _on_grid(graph: Graph, depths: Mapping[Name, int]) -> np.ndarray:
     """Each node's (x, y) in cells. Each in turn takes the free spot that suits it best."""
     n = len(graph.nodes)
     digraph = graph.to_networkx()
@@ -68,18 +77,13 @@ def _on_grid(graph: Graph) -> np.ndarray:
     arcs = nx.to_numpy_array(digraph)
     rise = arcs.T - arcs  # [i, j] is 1 if j is a parent of i, and -1 if it is a child
     edges = np.argwhere(np.triu(steps == 1))
-    causes_first = [*map(graph.nodes.index, nx.dfs_postorder_nodes(digraph))][::-1]
-    depth = np.zeros(n)
-    for i in causes_first:
-        depth[i] = 1 + (depth * arcs[:, i]).max()
-    depth[~(steps == 1).any(axis=1)] = depth.max() + 1  # nodes with no edge come last
-    causes_first.sort(key=depth.item)
 
     reach = math.isqrt(n) + 2
-    x, y = np.mgrid[-reach : reach + 1, -1 : max(depth.max(), 1.5 * reach) + 2]
+    x, y = np.mgrid[-reach : reach + 1, -1 : max(*depths.values(), 1.5 * reach) + 2]
     spots = (x / 2 - 1j * y).ravel()  # a point is the complex number x + iy
     at = np.full(n, np.nan, complex)  # NaN until placed
-    for layering, i in product(LAYERING, causes_first):
+    for layering, node in product(LAYERING, depths):
+        i = graph.nodes.index(node)
         at[i] = np.nan
         near = steps[i].argsort(stable=True)[:MOST_NEAR]
         towards = at[near] - spots[:, None]  # (spots, near nodes)
@@ -87,7 +91,7 @@ def _on_grid(graph: Graph) -> np.ndarray:
         stress = (abs(towards) - EDGE * steps[i, near]) ** 2 / steps[i, near].clip(1) ** 3
         is_uphill = rise[i, near] * towards.imag < abs(rise[i, near])
         cost = np.nansum(stress + UPHILL * is_uphill, axis=1)
-        cost += layering * (spots.imag + depth[i]) ** 2 + CENTRING * abs(spots.real)
+        cost += layering * (spots.imag + depths[node]) ** 2 + CENTRING * abs(spots.real)
         cost[np.isin(spots, at[:, None] + (-0.5, 0, 0.5))] = np.inf  # taken
         best = cost.round(6).argsort(stable=True)[:MOST_SPOTS]
         crossings = _crossings(spots[best], at[steps[i] == 1], at, at[edges])
@@ -128,8 +132,12 @@ def _splits(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.nd
     return (turn * (c - a)).imag * (turn * (d - a)).imag < 0
 
 
-def _ring(clusters: Clusters) -> Positions:
-    """The latents on an ellipse, from the top, and their columns on a wider one."""
+def _ring(graph: Graph, clusters: Clusters) -> Positions:
+    """The latents on an ellipse, a first cause on top, and their columns on a wider one."""
+    joined = nx.empty_graph(clusters)
+    joined.add_edges_from(filter(set(clusters).issuperset, graph.edges))
+    # In this order, nodes that are joined tend to be next to each other.
+    clusters = {latent: clusters[latent] for latent in nx.dfs_preorder_nodes(joined)}
     slots = np.array([(len(columns) or 3) + 1 for columns in clusters.values()])
     slot = 2 * math.pi / slots.sum()  # as an angle
     middles = slot * (slots.cumsum() - slots / 2 - slots[0] / 2)
@@ -147,28 +155,31 @@ def _on_ellipse(radius: float, angle: float) -> np.ndarray:
     return radius * np.array([1.25 * math.sin(angle), math.cos(angle)])
 
 
-def _two_sides(clusters: Clusters, sizes: Sizes) -> Positions:
-    """The columns stacked on the left and the right, and the latents between them."""
-    latents = list(clusters)
-    half = (len(latents) + 1) // 2
-    widest = max(sizes[latent][0] for latent in latents)
-    reach = 0.7 + 0.1 * len(latents) + widest / 2
+def _two_sides(graph: Graph, clusters: Clusters, sizes: Sizes) -> Positions:
+    """The columns stacked on the left and the right, and the latents between them.
+
+    Each latent in turn goes down the emptier side, and never above one of its parents.
+    """
+    filled = {-1: 0.0, 1: 0.0}  # how far down each side is
+    sides: dict[Name, int] = {}
+    down: dict[Name, float] = {}
+    for latent, columns in clusters.items():
+        side = min(filled, key=filled.__getitem__)
+        stack = np.array([sizes[column][1] + 0.07 for column in columns])
+        half = max(stack.sum(), sizes[latent][1] + 0.5) / 2
+        down[latent] = max([filled[side] + half, *(down.get(v, 0) for v in graph.pa[latent])])
+        offsets = stack.cumsum() - stack / 2 - stack.sum() / 2
+        down.update(zip(columns, down[latent] + offsets, strict=True))
+        sides |= dict.fromkeys([latent, *columns], side)
+        filled[side] = down[latent] + half + 0.2
+
+    widest = max(sizes[latent][0] for latent in clusters)
+    reach = 0.7 + 0.1 * len(clusters) + widest / 2
     at = {}
-    for side, own in ((-1, latents[:half]), (1, latents[half:][::-1])):
-        y = 0.0
-        heights = {}
-        for latent in own:
-            top = y
-            for column in clusters[latent]:
-                heights[column] = y - sizes[column][1] / 2
-                y -= sizes[column][1] + 0.07
-            y = min(y, top - sizes[latent][1] - 0.5)
-            heights[latent] = (top + y) / 2
-            y -= 0.2
-        for node, height in heights.items():
-            if node in clusters:  # on an ellipse, so that edges along one side miss the rest
-                x = reach * math.sqrt(1 - 0.8 * (2 * height / y - 1) ** 2)
-            else:
-                x = reach + 0.6 + (widest + sizes[node][0]) / 2
-            at[node] = np.array([side * x, height - y / 2])
+    for node, y in down.items():
+        if node in clusters:  # on an ellipse, so that edges along one side miss the rest
+            x = reach * math.sqrt(1 - 0.8 * (2 * y / max(filled.values()) - 1) ** 2)
+        else:
+            x = reach + 0.6 + (widest + sizes[node][0]) / 2
+        at[node] = np.array([sides[node] * x, -y])
     return at

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from lcd.display.style import COLOURS, figure_of, new_figure
-from lcd.display.text import plain, with_fonts
+from lcd.display.text import plain, short, with_fonts
 
 
 def draw_matrix(
@@ -31,11 +31,11 @@ def draw_matrix(
     """
     values = np.asarray(values, dtype=float)
     height, width = values.shape
-    across = [plain(label) for label in (range(width) if columns is None else columns)]
-    down = [plain(label) for label in (range(height) if rows is None else rows)]
+    across = [plain(short(x)) for x in (range(width) if columns is None else columns)]
+    down = [plain(short(x)) for x in (range(height) if rows is None else rows)]
     if ax is None:
-        cell = 0.55 if fmt else 0.2
-        margin = 1.2 + 0.08 * max(map(len, across + down))
+        cell = 0.55 if fmt else max(0.16, 2.6 / max(values.shape))
+        margin = 0.9 + 0.07 * max(map(len, across + down))
         bar = 1 if colourbar else 0
         ax = new_figure(cell * width + margin + bar, cell * height + margin - 0.2).subplots()
     limit = limit or float(np.nanmax(np.abs(values), initial=0)) or 1.0

@@ -96,6 +96,15 @@ def test_a_small_graph_has_its_causes_on_top_and_no_crossing():
         assert set(first) & set(second) or not lines[0].intersects_path(lines[1], filled=False)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_among_stacked_columns_no_cause_is_below_its_effect(seed):
+    clusters = {"a": LONG[:2], "b": LONG[2:9], "c": LONG[9:12]}
+    graph = random_dag([*clusters, "age", "sex", "vote"], 0.6, np.random.default_rng(seed))
+    ax = draw_graph(graph, clusters=clusters)
+    height = {text.get_text(): text.get_position()[1] for text in ax.texts}
+    assert all(height[cause] >= height[effect] for cause, effect in graph.directed_edges)
+
+
 def test_a_long_chain_is_folded():
     ax = draw_graph(Graph([], [(f"X{i}", f"X{i + 1}") for i in range(99)]))
     assert max(ax.figure.get_size_inches()) < 14

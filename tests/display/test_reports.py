@@ -180,7 +180,7 @@ def test_classes_that_are_not_identified_show_no_nan(read):
     model = lcd.latent_classes(answers, 3)
     page = read(model)
     assert not model.identified and "doubts below" in page.sections["answer"]
-    assert "not known" in page.sections["estimates"] and "nan" not in page.sections["estimates"]
+    assert "nan" not in page.text.split()
 
 
 def test_a_report_tells_what_was_dropped(read):
@@ -216,3 +216,52 @@ def test_a_report_has_the_parameters_the_slopes_and_a_shared_cause(read):
     total = model.effect("L1", "L2").slopes.estimate["total"]
     assert f"total{total:.2f}" in page.sections["effects"]
     assert f"{model.confounded['L2', 'L3'].value:.2f}" in page.figure(0)
+
+
+def test_an_arrow_and_a_shared_cause_of_one_pair_each_have_their_number():
+    model = lcd.discover_latents(ANSWERS, clusters=CLUSTERS, graph="L1 -> L2 -> L3, L2 <-> L3")
+    sizes = [*model.edge_sizes.values(), *model.confounded.values()]
+    numbers = {f"{size.value:z.2f}" for size in sizes}
+    assert len(numbers) == 3
+    assert numbers <= {text.get_text() for text in model.plot().axes[0].texts}
+
+
+def test_a_comparison_draws_each_bic():
+    comparison = lcd.load(SAVED.with_name("saved-v2") / "comparison.json")
+    (ax,) = comparison.plot().axes
+    assert ax.lines[0].get_xdata().tolist() == comparison.table.bic.tolist()
+
+
+def test_the_path_from_an_observed_cause_is_read_from_a_file_of_version_1():
+    model = lcd.load(SAVED / "traits-observed.json")
+    assert model.graph.parents("L1") == ("sex",)  # so the path is their correlation
+    path = model.edge_sizes["sex", "L1"].value
+    assert path == pytest.approx(model.correlations.loc["sex", "L1"], abs=1e-6)
+    assert "sex -> L1  -0.53" in repr(model)
+
+
+def test_many_pairs_that_are_not_ruled_out_are_counted_and_not_drawn(read):
+    rng = np.random.default_rng(1)
+    clusters = {f"L{i}": [f"X{i}_{j}" for j in range(3)] for i in range(7)}
+    columns = {}
+    for names in clusters.values():
+        trait = rng.normal(size=150)
+        columns |= {x: np.digitize(2 * trait + rng.normal(size=150), [-1, 1]) for x in names}
+    model = lcd.discover_latents(pd.DataFrame(columns), clusters=clusters, kind="traits")
+    n_unknown = model.edges.unknown.sum()
+    assert n_unknown > 15
+    (line,) = [line for line in repr(model).splitlines() if "not ruled out" in line]
+    assert f"{n_unknown} pairs" in line and len(line) < 80
+    assert f"{n_unknown} pairs" in read(model).sections["doubts"]
+    figure = model.plot()
+    assert all(edge.get_linestyle() != ":" for edge in figure.axes[0].patches)
+    assert f"{n_unknown} more pairs" in figure.legends[0].texts[-1].get_text()
+
+
+@pytest.mark.parametrize("name", ["effect", "stability"])
+def test_a_report_without_its_model_does_not_vouch_for_the_fit(read, name):
+    assert "fits is not shown" in read(lcd.load(SAVED / f"{name}.json")).sections["doubts"]
+
+
+def test_a_figure_with_nothing_in_it_says_so():
+    assert "no nodes" in lcd.load(SAVED / "no-latent.json").plot().axes[0].get_title()

@@ -381,9 +381,7 @@ def test_the_summary_and_the_figure_show_the_estimates_and_keep_labels_as_text()
     drawn = model.plot()
     drawn.canvas.draw()
     for c, ax in enumerate(drawn.axes):
-        assert [bar.get_width() for bar in ax.patches] == pytest.approx(
-            model.tables[c].tolist()
-        )
+        assert ax.lines[0].get_xdata() == pytest.approx(model.tables[c].to_numpy())
         ends = np.array(ax.collections[0].get_segments())[:, :, 0]
         upper = (model.tables + 1.96 * model.standard_errors)[c].clip(upper=1)
         assert ends[:, 1] == pytest.approx(upper.to_numpy())

@@ -51,7 +51,6 @@ def write_report(
         for shown in (result, *asked, *comparisons):
             page.doubts += shown.doubts
             describe(shown, page)
-    page.add("Data", {"column": page.unexplained.keys(), "question": page.unexplained.values()})
     doubts = list(dict.fromkeys([*page.doubts, *page.record.warnings]))
     if doubts:
         page.add("Answer", "Read this together with the doubts below.")
@@ -63,7 +62,7 @@ def write_report(
 
 
 def _add_data(result: Result, page: Page) -> None:
-    """The rows that were used, and the columns that were not."""
+    """The rows that were used, the columns that were not, and the questions."""
     used = getattr(result, "n_rows", None)
     given = page.record.n_given
     if used and given:
@@ -74,6 +73,8 @@ def _add_data(result: Result, page: Page) -> None:
     for column, why in getattr(result, "unassigned", {}).items():
         left_out[why].append(column)
     page.add("Data", [f"Left out ({why}): {and_list(own)}." for why, own in left_out.items()])
+    questions = page.record.questions
+    page.add("Data", {"column": questions.keys(), "question": questions.values()})
 
 
 def _html(title: str, page: Page) -> str:

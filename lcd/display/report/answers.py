@@ -8,6 +8,8 @@ from lcd.latent import Comparison, Effect, RankTestResult, Stability
 from lcd.latent.orders import direction_lines
 from lcd.latent.results.summary import estimates
 
+FIT_UNSHOWN = "How well the model fits is not shown here. See the model's report."
+
 
 @describe.register
 def _effect(effect: Effect, page: Page) -> None:
@@ -41,25 +43,17 @@ def _effect(effect: Effect, page: Page) -> None:
     if not effect.identified:
         page.doubts.append(f"{name} is not identified.")
     if not page.sections["Fit"]:
-        page.doubts.append("How well its model fits is not shown here. See the model's report.")
+        page.doubts.append(FIT_UNSHOWN)
 
 
 @describe.register
 def _comparison(result: Comparison, page: Page) -> None:
-    table = result.table
     graphs = [
         f"The {name} graph: {'; '.join(edge_names(graph, graph.edges)) or 'no edge'}."
-        for name, graph in zip(table.index, result.graphs, strict=False)
+        for name, graph in zip(result.table.index, result.graphs, strict=False)
     ]
-    fits = {
-        "graph": table.index,
-        "parameters": table.n_parameters,
-        "log-likelihood": table.log_likelihood,
-        "BIC (lower is better)": table.bic,
-    }
-    heading = element("h3", "Two graphs, fitted to the same rows")
-    page.add("Answer", f"Two graphs were compared. {result.verdicts[0]}")
-    page.add("Comparison", heading, graphs, fits, *result.verdicts)
+    page.add("Answer", f"Two graphs were fitted to the same rows. {result.verdicts[0]}")
+    page.add("Comparison", graphs, *result.verdicts)
 
 
 @describe.register
@@ -74,26 +68,20 @@ def _graph_comparison(result: GraphComparison, page: Page) -> None:
         f"that one's {len(result.expected.edges)} edges just so, and the two differ in "
         f"{result.shd} of the pairs."
     )
-    heading = element("h3", "The graph found, against the one expected")
     page.add("Answer", answer)
-    page.add("Comparison", heading, picture(draw(result), answer), lines)
+    page.add("Comparison", picture(draw(result), answer), lines)
 
 
 @describe.register
 def _stability(result: Stability, page: Page) -> None:
-    numbers = and_list(f"{k} in {share:.0%}" for k, share in result.n_latents.items())
-    page.add(
-        "Answer",
-        f"Over {result.n_resamples} resamples, the number of hidden causes was {numbers}.",
-        [
-            f"{a} and {b} had an edge in {edge:.0%}: {a} → {b} in {to:.0%}, and the reverse "
-            f"in {back:.0%}."
-            for a, b, edge, to, back, _ in result.edges.query("adjacent > 0").to_numpy()
-        ],
-        [f"{a} and {b} were linked in {share:.0%}." for (a, b), share in result.links.items()],
+    opening = (
+        f"This is how often each finding recurred in {result.n_resamples} resamples. Two nodes "
+        'are adjacent if an edge joins them, and "->" is an arrow from the first to the second.'
     )
+    page.add("Answer", opening, result.findings)
     caption = "The share of resamples in which two columns measure the same hidden cause."
     page.add("Measurement", picture(draw(result), caption))
+    page.doubts.append(FIT_UNSHOWN)
     if result.n_failed:
         page.doubts.append(f"{result.n_failed} further resamples could not be fitted.")
 

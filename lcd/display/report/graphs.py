@@ -6,16 +6,17 @@ from functools import singledispatch
 
 from matplotlib.figure import Figure
 
-from lcd.display.report.page import Columns, Page, and_list, picture
-from lcd.display.results.diagrams import draw, draw_search, transfer_marks
+from lcd.display.report.page import Columns, Page, and_list, picture, sentence
+from lcd.display.results.diagrams import draw
 from lcd.graphs import Graph
-from lcd.graphs.doubts import EdgeDoubts, percent, some_of
+from lcd.graphs.doubts import EdgeDoubts, some_of
 from lcd.graphs.graph import Edge
 from lcd.latent.kind import Clusters
+from lcd.latent.results.summary import pair_lines
 from lcd.result import Estimate, Result
 from lcd.scoring import GESResult, KTLResult, TransferResult
 
-MOST_SENTENCES = 8  # more edges than this are only counted in the answer
+MOST_SENTENCES = 8  # about edges, in the answer
 MARKS = {"->": "→", "<-": "←", "--": "—", "": "and"}
 CAPTION = (
     "An arrow runs from cause to effect. A plain line joins two that are directly related, "
@@ -37,21 +38,18 @@ def describe(result: Result, page: Page) -> None:
 
 @describe.register
 def _search(result: GESResult, page: Page) -> None:
-    marks = transfer_marks(result) if isinstance(result, TransferResult) else []
-    add_graph(page, result.edge_doubts, draw_search(result, marks), {})
+    add_graph(page, result.edge_doubts, draw(result), {})
     if result.strengths is None:
         page.doubts.append("No bootstrap was run, so nothing here says how sure an edge is.")
     words = f"The graph's score is {result.score:,.2f}. It compares graphs on these rows only."
     page.add("Fit", words)
     if isinstance(result, KTLResult | TransferResult):
-        rows = result.source_rows
-        sources: Columns = {"related table": rows.keys(), "rows": rows.values()}
-        if isinstance(result, KTLResult):
-            sources["mean weight"] = result.weights.mean()
-        else:
-            sources["chance that it is related"] = map(percent, result.trust)
-            sources["mean share borrowed"] = result.borrowed.mean()
-        page.add("Answer", "These tables were there to borrow from:", sources)
+        sources = and_list(f"{key} ({n:,} rows)" for key, n in result.source_rows.items())
+        page.add(
+            "Answer",
+            f"The tables to borrow from were {sources}. The figure shows how much each lent, "
+            "from 0 to 1. A source's trust, where shown, is the chance that it is related.",
+        )
 
 
 def add_clusters(page: Page, clusters: Clusters, sort: str = "") -> None:
@@ -81,18 +79,15 @@ def add_graph(
     """The edges in sentences, as a figure and as a table, and the doubts about them."""
     graph = doubts.graph
     edges = list(sizes or doubts.edge or graph.edges)  # each with its ends in their order
-    opening = (
-        "The graph says:" if edges else f"No edge was found among {and_list(graph.nodes)}."
+    opening = "The graph says:"
+    if not edges:
+        opening = f"No edge was found among {and_list(graph.nodes)}."
+    elif len(edges) > MOST_SENTENCES:
+        opening = f"The graph has {len(edges)} edges, which are listed below. Among them:"
+    first = edges[:MOST_SENTENCES]
+    page.add(
+        "Answer", opening, [_claim(doubts, x, sizes[x] if is_signed else None) for x in first]
     )
-    if len(edges) > MOST_SENTENCES:
-        n_arrows = len(graph.directed_edges)
-        opening = f"The graph has {len(edges)} edges, of which {n_arrows} have a direction."
-        if sizes:
-            opening += " The largest:"
-    page.add("Answer", opening)
-    if sizes or len(edges) <= MOST_SENTENCES:
-        first = edges[:MOST_SENTENCES]
-        page.add("Answer", [_claim(doubts, x, sizes[x] if is_signed else None) for x in first])
 
     names = edge_names(graph, edges)
     columns: Columns = {"edge": names}
@@ -107,9 +102,9 @@ def add_graph(
     unsure = some_of(f"{name} ({remark})" for name, remark in remarks if remark)
     if unsure:
         page.doubts.append(f"These edges are unsure, or assumed and not found: {unsure}.")
-    unknown = some_of(edge_names(graph, doubts.unknown))
-    if unknown:
-        page.doubts.append(f"The data cannot rule out an edge in these pairs: {unknown}.")
+    page.doubts += map(
+        sentence, pair_lines("the data cannot rule out a further edge", doubts.unknown)
+    )
 
 
 def _claim(doubts: EdgeDoubts, edge: Edge, signed: Estimate | None) -> str:

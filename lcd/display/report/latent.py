@@ -2,18 +2,14 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
 from lcd.display.report.graphs import add_clusters, add_graph, describe, edge_names
 from lcd.display.report.page import Columns, Page, and_list, element, p_value, picture, sentence
 from lcd.display.results.diagrams import doubt_marks, draw, draw_marked, draw_model
-from lcd.display.results.intervals import class_intervals
-from lcd.display.results.levels import draw_levels
 from lcd.latent import GroupComparison, LatentClasses, LatentModel, TraitModel
 from lcd.latent.orders import direction_lines, off_scale_lines, order_lines
 from lcd.latent.results.summary import estimates, pairs_in
-from lcd.result import Estimate
 
 RELATIONS = {
     "=~": ("loading", "→"),
@@ -52,11 +48,10 @@ def _model(model: LatentModel, page: Page) -> None:
     page.add("Answer", shared)
     if model.graph.edges:
         page.add("Graph", words.sizes_explained)
-        if words.is_signed:
-            page.add(
-                "Answer",
-                "The numbers are the edges' sizes in standard units, with 95% intervals.",
-            )
+    if model.graph.edges and words.is_signed:
+        page.add(
+            "Answer", "The numbers are the edges' sizes in standard units, with 95% intervals."
+        )
     if model.fit.poor:
         page.add("Answer", "The model fits poorly.")
     page.add("Answer", *direction_lines(model.high_ends))
@@ -67,10 +62,6 @@ def _model(model: LatentModel, page: Page) -> None:
     _add_states(model, page)
     links = [f"{a} and {b} are linked, beyond what they measure." for a, b in model.links]
     page.add("Measurement", links, map(sentence, order_lines(model.orders)))
-    if model.other_levels:
-        numbers = and_list(map(len, model.other_levels))
-        caption = f"Other numbers of latents that the data support: {numbers}."
-        page.add("Measurement", picture(draw_levels(model), caption))
 
 
 @describe.register
@@ -104,33 +95,21 @@ def _add_states(result: LatentModel | GroupComparison, page: Page) -> None:
 
 def _commonest(page: Page, chances: pd.DataFrame, states: Iterable[str]) -> Columns:
     """From P(answer | state), a table of each column's commonest answer in each state."""
-    columns = chances.index.unique(0)
-    table: Columns = {"commonest answer to": map(page.record.label, columns)}
+    table: Columns = {"commonest answer to": map(page.record.label, chances.index.unique(0))}
     for name, (_, own) in zip(states, chances.items(), strict=False):
         best = own.groupby(level=0, sort=False).idxmax()
         table[name] = [f"{key[1]} ({own[key]:.0%})" for key in best]
-    for column in columns:
-        page.unexplained.pop(column, None)
     return table
 
 
 def _add_fit(model: LatentModel, page: Page) -> None:
     fit = model.fit
     verdict = "poorly" if fit.poor else "well" if fit.dispersion == 1 else "acceptably"
-    worst = model.diagnostics.of(model.used_columns).worst_pairs(5)
     page.add(
         "Fit",
         f"The model fits {verdict}: {fit.indices}. {model.words.cut_offs}",
         f"Its log-likelihood is {fit.log_likelihood:,.0f} with {fit.n_parameters:,} "
         f"parameters, and its BIC {fit.bic:,.0f}. Why {model.kind}: {model.why}.",
-        "These pairs of columns are explained worst. What is left is on the scale of a "
-        "correlation. Where the model holds, G² is near its degrees of freedom.",
-        {
-            "pair": map("{} and {}".format, worst["first"], worst["second"]),
-            "left unexplained": worst.residual,
-            "G²": worst.G2,
-            "degrees of freedom": worst.df,
-        },
     )
 
 
@@ -142,12 +121,6 @@ def _classes(model: LatentClasses, page: Page) -> None:
         words = "The answers show no classes: one is enough for everybody."
     page.add("Answer", words, _commonest(page, model.tables, names))
     page.add("Measurement", picture(draw(model), "How each class answers."))
-    cells = np.frompyfunc(Estimate, 3, 1)(model.tables, *class_intervals(model))
-    page.add(
-        "Estimates",
-        "The chance of each answer in each class, with its 95% interval.",
-        {"answer": [f"{x}: {a}" for x, a in cells.index], **cells.set_axis(names, axis=1)},
-    )
     criteria = model.comparison.filter(CRITERIA).rename(columns=CRITERIA)
     page.add(
         "Fit",
@@ -164,34 +137,25 @@ def _groups(result: GroupComparison, page: Page) -> None:
     _add_differences(result, page)
     alike = "No column was found to measure differently between the groups."
     if result.differing:
-        alike = f"These columns measure differently: {and_list(result.differing)}."
+        gaps = and_list(f"{x} ({result.invariance['shift'][x]:.2f})" for x in result.differing)
+        alike = f"These columns measure differently, with their gaps in chances: {gaps}."
     page.add("Answer", alike, *direction_lines(result.high_ends))
 
     if len(result.graph.nodes) > 1:
         doubts = result.edge_doubts
         add_graph(page, doubts, draw_marked(result.graph, doubt_marks(doubts)), {})
-    for edge, own in result.edges.groupby(["source", "target"], sort=False):
-        (name,) = edge_names(result.graph, [edge])
-        page.add(
-            "Graph",
-            {"group": own.group, f"size of {name}": estimates(own, "magnitude")},
-            f"The test that it is the same in all groups has {p_value(own.p_value.iloc[0])}.",
-        )
-    page.add("Graph", words.sizes_in_groups if result.graph.edges else "")
-
-    _add_states(result, page)
-    tests = result.invariance
+    edges = result.edges
     page.add(
-        "Measurement",
-        element("h3", "Does each column mean the same in every group?"),
-        "The gap is how far two groups' chances differ at the same hidden level.",
+        "Graph",
         {
-            "column": tests.index,
-            "differs": ["yes" if differs else "no" for differs in tests.differs],
-            "gap": tests["shift"],
-            "test": map(p_value, tests.p_value),
+            "edge": edge_names(result.graph, pairs_in(edges)),
+            "group": edges.group,
+            "size": estimates(edges, "magnitude"),
+            "test of one size in all groups": map(p_value, edges.p_value),
         },
+        words.sizes_in_groups if result.graph.edges else "",
     )
+    _add_states(result, page)
     fits = [
         f"The fit for {group} is {'poor' if fit.poor else 'acceptable'}: {fit.indices}."
         for group, fit in result.fits.items()
@@ -209,18 +173,14 @@ def _add_differences(result: GroupComparison, page: Page) -> None:
         f"{result.words.in_groups} Under each is its 95% interval.",
         picture(draw(result), "Each group's estimate, with its 95% interval."),
     )
-    keys = result.differences.set_index(["latent", "measure", "group"]).index
-    gaps = dict(zip(keys, estimates(result.differences), strict=True))
-    for key, own in result.distributions.groupby(["latent", "measure"], sort=False):
-        columns: Columns = {
-            "group": own.group,
-            "{}: {}".format(*key): estimates(own),
-            f"difference from {first}": [gaps.get((*key, group), "") for group in own.group],
-        }
-        page.add("Groups", columns)
+    tables = {"estimate": result.distributions, f"difference from {first}": result.differences}
+    for heading, rows in tables.items():
+        names = map("{}: {}".format, rows.latent, rows.measure)
+        page.add("Groups", {"measure": names, "group": rows.group, heading: estimates(rows)})
 
     lines = []
-    for (latent, measure, group), gap in gaps.items():
+    keys = result.differences[["latent", "measure", "group"]].to_numpy()
+    for (latent, measure, group), gap in zip(keys, estimates(result.differences), strict=True):
         if round(gap.lower, 2) > 0 or round(gap.upper, 2) < 0:
             way = "higher" if gap.value > 0 else "lower"
             name = MEASURES.get(measure, f"share in {measure}")
@@ -231,5 +191,5 @@ def _add_differences(result: GroupComparison, page: Page) -> None:
         page.add(
             "Answer", f"By {result.by}, these differences are clear, with 95% intervals:", lines
         )
-    elif gaps:  # which a file of version 1 lacks
+    elif len(keys):  # which a file of version 1 lacks
         page.add("Answer", f"By {result.by}, no group clearly differs from {first}.")

@@ -32,7 +32,6 @@ class Page:
         self.record = record
         self.sections: dict[str, str] = defaultdict(str)
         self.doubts: list[str] = []
-        self.unexplained = dict(record.questions)  # the questions that are not yet shown
 
     def add(self, section: str, *blocks: Block) -> None:
         """A text becomes a paragraph, a dict a table, and several texts a list."""

@@ -1,6 +1,5 @@
 """A result's graph, with a legend for whatever is unsure, assumed or borrowed in it."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import singledispatch
@@ -15,15 +14,16 @@ from lcd.display.style import COLOURS, add_legend, figure_of
 from lcd.display.tensors import draw_matrix
 from lcd.display.text import short
 from lcd.graphs import Graph, GraphComparison
-from lcd.graphs.doubts import EdgeDoubts
+from lcd.graphs.doubts import MOST_PAIRS, EdgeDoubts
 from lcd.graphs.graph import Edge, flipped
 from lcd.latent import LatentModel
 from lcd.result import Result
 from lcd.scoring import GESResult, KTLResult, TransferResult
 
-#: The legend's key for each of the arguments of ``draw_graph`` that list edges.
+#: The legend's key for each style. All but the first two are arguments of ``draw_graph``.
 KEYS: dict[str, dict[str, Any]] = {
     "plain": {},
+    "undrawn": {"ls": ""},
     "unsure": {"ls": "--"},
     "hollow": {"marker": ">", "mfc": "white"},
     "unknown": {"ls": ":", "color": COLOURS.grey},
@@ -37,7 +37,6 @@ VERDICTS = {
     "extra": ("not expected", "plain", COLOURS.orange),
     "missing": ("expected, not found", "unsure", COLOURS.grey),
 }
-MOST_NUMBERED = 8  # sources, in a heat map
 
 
 class Mark(NamedTuple):
@@ -61,17 +60,25 @@ def draw_marked(graph: Graph, marks: Sequence[Mark], note: str = "", **options: 
             look: dict[str, Any] = {"color": mark.colour or COLOURS.black} | KEYS[mark.style]
             keys.append(Line2D([], [], label=mark.label, **look))
     styles.pop("plain", None)
-    figure = figure_of(draw_graph(graph, edge_colours=colours, **styles, **options))
+    styles.pop("undrawn", None)
+    title = None if graph.nodes or options.get("clusters") else "The graph has no nodes"
+    figure = figure_of(
+        draw_graph(graph, edge_colours=colours, title=title, **styles, **options)
+    )
     add_legend(figure, keys, note if graph.skeleton else "")
     return figure
 
 
 def doubt_marks(doubts: EdgeDoubts) -> list[Mark]:
+    unknown = Mark("edge not ruled out", doubts.unknown, "unknown")
+    if len(doubts.unknown) > MOST_PAIRS:  # so many lines would hide the edges
+        label = f"edge not ruled out in {len(doubts.unknown)} more pairs"
+        unknown = Mark(label, doubts.unknown, "undrawn")
     return [
         Mark("assumed, not found", doubts.assumed, colour=COLOURS.purple),
         Mark("edge unsure", doubts.unsure_edges, "unsure"),
         Mark("arrow unsure", doubts.unsure_arrows, "hollow"),
-        Mark("edge not ruled out", doubts.unknown, "unknown"),
+        unknown,
     ]
 
 
@@ -87,19 +94,20 @@ def draw(result: Result) -> Figure:
 def draw_model(model: LatentModel, with_columns: bool = True) -> Figure:
     """The nodes, with each edge's size, and the latents' columns around them."""
     marks = doubt_marks(model.edge_doubts)
-    sizes = model.edge_sizes | model.confounded
-    labels = {edge: f"{size.value:z.2f}" for edge, size in sizes.items()}
-    marks.append(Mark("assumed to share a cause", model.confounded, "links"))
+    sizes = model.edge_sizes
+    # An arc beside an arrow goes by the reversed pair, so that each has its own number.
+    shared = {pair[::-1] if pair in sizes else pair: r for pair, r in model.confounded.items()}
+    labels = {edge: f"{size.value:z.2f}" for edge, size in (sizes | shared).items()}
+    marks.append(Mark("assumed to share a cause", shared, "links"))
     options: dict[str, Any] = {"clusters": dict.fromkeys(model.clusters, ())}
     if with_columns:
         marks.append(Mark("linked columns", [(a, b) for a, b in model.links], "links"))
         options = {"clusters": model.clusters, "questions": model.record.questions}
-    note = textwrap.fill(f"Numbers are {model.words.sizes}.", 60)
-    return draw_marked(model.graph, marks, note, edge_labels=labels, **options)
+    return draw_marked(model.graph, marks, model.words.on_edges, edge_labels=labels, **options)
 
 
 @draw.register
-def draw_search(result: GESResult, marks: Sequence[Mark] = ()) -> Figure:
+def _search(result: GESResult, marks: Sequence[Mark] = ()) -> Figure:
     """The class of graphs, with each edge's support if a bootstrap was run."""
     labels = {}
     if result.strengths is not None:
@@ -113,18 +121,15 @@ def draw_search(result: GESResult, marks: Sequence[Mark] = ()) -> Figure:
     )
 
 
-def transfer_marks(result: TransferResult) -> list[Mark]:
-    gained = [(a, b) for a, b in result.graph.skeleton - result.target_graph.skeleton]
-    return [
-        Mark("not found by the target alone", gained, colour=COLOURS.orange),
-        Mark("on the sources' word", result.unchecked, "unsure", COLOURS.orange),
-    ]
-
-
 @draw.register
 def _transfer(result: TransferResult) -> Figure:
     """The graph, beside the share of each variable's table that each source gave."""
-    figure = draw_search(result, transfer_marks(result))
+    gained = [(a, b) for a, b in result.graph.skeleton - result.target_graph.skeleton]
+    marks = [
+        Mark("not found by the target alone", gained, colour=COLOURS.orange),
+        Mark("on the sources' word", result.unchecked, "unsure", COLOURS.orange),
+    ]
+    figure = _search(result, marks)
     shares = result.borrowed.rename(columns=lambda key: f"{key} ({result.trust[key]:.2f})")
     return _with_shares(figure, shares, "source (trust)", "Borrowed")
 
@@ -132,7 +137,7 @@ def _transfer(result: TransferResult) -> Figure:
 @draw.register
 def _ktl(result: KTLResult) -> Figure:
     """The graph, beside the weights of Equation 7."""
-    return _with_shares(draw_search(result), result.weights, "source", "Weight")
+    return _with_shares(_search(result), result.weights, "source", "Weight")
 
 
 def _with_shares(figure: Figure, shares: pd.DataFrame, xlabel: str, title: str) -> Figure:
@@ -141,17 +146,14 @@ def _with_shares(figure: Figure, shares: pd.DataFrame, xlabel: str, title: str) 
         return figure
     rows = [short(name, 28) for name in shares.index]
     columns = [short(name, 28) for name in shares.columns]
-    is_numbered = len(columns) <= MOST_NUMBERED
-    cells = max(len(columns) * (0.5 if is_numbered else 0.2), 0.8)
-    left = 0.5 + 0.075 * max(map(len, rows))  # for the labels, in inches
-    below = 0.7 + 0.075 * max(map(len, columns))
+    cells = 0.45 * len(columns) + 0.3  # in inches
+    labels = 0.7 + 0.075 * max(map(len, rows + columns))
     width, height = figure.get_size_inches()
-    figure.set_size_inches(width + left + cells, max(height, 0.25 * len(rows) + 0.6) + below)
+    figure.set_size_inches(width + cells + labels, max(height, 0.25 * len(rows)) + labels)
     grid = figure.add_gridspec(1, 2, width_ratios=[width, cells])
     figure.axes[0].set_subplotspec(grid[0])
-    look: dict[str, Any] = {"limit": 1} if is_numbered else {"fmt": None, "colourbar": ""}
     ax = figure.add_subplot(grid[1])
-    draw_matrix(shares, rows, columns, xlabel=xlabel, title=title, ax=ax, **look)
+    draw_matrix(shares, rows, columns, xlabel=xlabel, title=title, limit=1, ax=ax)
     ax.set_aspect("auto")
     return figure
 

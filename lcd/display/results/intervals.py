@@ -1,4 +1,6 @@
-"""Figures of estimates with their 95% intervals: effects, groups and latent classes."""
+"""Figures of estimates with their 95% intervals."""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -7,9 +9,10 @@ from matplotlib.figure import Figure
 from lcd.display.results.diagrams import draw
 from lcd.display.style import COLOURS, add_heading, add_legend, panels
 from lcd.display.text import plain, short
-from lcd.latent import Effect, GroupComparison, LatentClasses
+from lcd.latent import Comparison, Effect, GroupComparison, LatentClasses, RankTestResult
 from lcd.latent.orders import direction_lines
 from lcd.network.covariance import z_value
+from lcd.result import Record
 
 MOST_ANSWERS = 120  # more than this cannot be read on a page
 INKS = [COLOURS.blue, COLOURS.black, COLOURS.sky, COLOURS.green, COLOURS.purple, COLOURS.orange]
@@ -50,68 +53,97 @@ def _effect(effect: Effect) -> Figure:
             ax.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor")
         ax.set(xlabel=plain(effect.cause), xlim=(-0.5, len(names) - 0.5), ylim=(0, 1))
     axes[0].set_ylabel("chance")
-    asked = [x for x in (effect.cause, effect.outcome) if x in effect.record.questions]
-    questions = [short(effect.record.label(x), 70) for x in asked]
-    add_heading(figure, questions + direction_lines(effect.high_ends))
+    add_heading(figure, direction_lines(effect.high_ends))
     add_legend(figure, axes[0].get_legend_handles_labels()[0], "Bars are 95% intervals.", 1)
+    return figure
+
+
+def _draw_rows(labels: Sequence[str], contents: dict[str, np.ndarray]) -> Figure:
+    """A panel for each title, and in it a dot for each label.
+
+    A panel's array is (labels, 3), with each estimate and the ends of its interval, or
+    (labels, 1) if there are no intervals.
+    """
+    margin = 0.07 * max(map(len, labels)) + 0.5
+    figure, axes = panels(len(contents), 4, (1.8, 0.19 * len(labels) + 1), (margin, 0))
+    places = np.arange(len(labels))
+    for ax, (title, values) in zip(axes, contents.items(), strict=True):
+        ax.hlines(places, values.min(axis=1), values.max(axis=1), COLOURS.blue, lw=2)
+        ax.plot(values[:, 0], places, "o", color=COLOURS.blue, markersize=4, clip_on=False)
+        ax.set_title(plain(title), size=9.5)
+        ax.set_yticks(places, map(plain, labels), size=9)
+        ax.set(ylim=(len(labels) - 0.5, -0.5), axisbelow=True)
+        ax.locator_params("x", nbins=3)
+        ax.grid(color="#E8E8E8")
     return figure
 
 
 @draw.register
 def _groups(result: GroupComparison) -> Figure:
-    """A panel for each state's share, trait's mean and edge. A line is a group's interval."""
-    contents = []
+    """A panel for each state's share, trait's mean and edge, with a line for each group."""
+
+    def by_group(rows: pd.DataFrame, value: str) -> np.ndarray:
+        every = rows.set_index("group").reindex(list(result.groups))
+        return every[[value, "lower", "upper"]].to_numpy(float)
+
+    contents = {}
     shown = result.distributions.query("measure not in ['state 0', 'sd']")
     for (latent, measure), rows in shown.groupby(["latent", "measure"], sort=False):
-        title = f"{latent} (not comparable)" if latent in result.incomparable else latent
-        xlabel = measure if measure == "mean" else f"share in {measure}"
-        contents.append((title, xlabel, rows, rows.estimate))
+        name = short(latent, 22)
+        what = measure if measure == "mean" else f"share in {measure}"
+        if latent in result.incomparable:
+            what += "\n(not comparable)"
+        contents[f"{name}:\n{what}"] = by_group(rows, "estimate")
     for (a, b), rows in result.edges.groupby(["source", "target"], sort=False):
-        contents.append((f"{a} and {b}", "size of the edge", rows, rows.magnitude))
-    labels = [plain(short(label, 30)) for label in result.groups]
-    margin = 0.08 * max(map(len, labels)) + 0.3
-    figure, axes = panels(len(contents), 3, (2.0, 0.24 * len(labels) + 1.1), (margin, 0))
-    for ax, (title, xlabel, rows, estimates) in zip(axes, contents, strict=True):
-        places = [*map(list(result.groups).index, rows.group)]
-        ax.hlines(places, rows.lower, rows.upper, color=COLOURS.blue)
-        ax.plot(estimates, places, "o", color=COLOURS.blue, markersize=4)
-        ax.set(xlabel=xlabel, ylim=(len(labels) - 0.5, -0.5))
-        ax.set_title(plain(title), size=10)
-        ax.set_yticks(range(len(labels)), labels)
-        ax.locator_params("x", nbins=4)
+        contents[f"edge of {a}\nand {b}"] = by_group(rows, "magnitude")
+    figure = _draw_rows([short(group) for group in result.groups], contents)
     add_heading(figure, direction_lines(result.high_ends))
     return figure
 
 
-def class_intervals(model: LatentClasses) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The lower and upper ends for the entries of ``model.tables``."""
-    margins = z_value(model.table) * model.standard_errors
-    return (model.tables - margins).clip(0, 1), (model.tables + margins).clip(0, 1)
+@draw.register
+def _comparison(result: Comparison) -> Figure:
+    """Each model's BIC."""
+    bic = result.table[["bic"]]
+    return _draw_rows(bic.index, {"BIC (lower is better)": bic.to_numpy()})
 
 
 @draw.register
 def _classes(model: LatentClasses) -> Figure:
-    """A panel for each class, and in it a bar for each answer, with its 95% interval."""
-    tables = model.tables[:MOST_ANSWERS]
-    lower, upper = (ends[:MOST_ANSWERS] for ends in class_intervals(model))
-    names = [plain(f"{short(model.record.label(x))}: {short(a)}") for x, a in tables.index]
-    column_number = tables.index.get_level_values(0).factorize()[0]
-    y = np.arange(len(names)) + 0.6 * column_number  # with a gap between two columns
-    margin = 0.5 + 0.068 * max(map(len, names))
-    figure, axes = panels(model.n_classes, 5, (1.65, 0.95 + 0.18 * y[-1]), (margin, 0.35))
-    for c, ax in enumerate(axes):
-        ax.barh(y, tables[c], height=0.8, color=COLOURS.sky)
-        ax.hlines(y, lower[c], upper[c], COLOURS.black, lw=1)
-        title = f"class {c}\n{model.priors[c]:.0%}"
-        if model.prior_errors[c] > 0:
-            title += f" ± {z_value(model.table) * model.prior_errors[c]:.0%}"
-        ax.set_title(title, size=9.5)
-        ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
-        ax.set_yticks(y, names, size=9)
-        ax.set(xlim=(0, 1), ylim=(y[-1] + 0.8, -0.8), axisbelow=True)
-        ax.grid(axis="x", color="#DDDDDD")
-    label = "chance of each answer, with its 95% interval where it is identified"
-    if len(model.tables) > MOST_ANSWERS:
-        label += f"\nthe first {MOST_ANSWERS} of {len(model.tables):,} answers"
-    figure.supxlabel(label, size=9.5)
+    """The chance of each answer in each class, with its interval where it is identified."""
+    z = z_value(model.table)
+    margins = z * model.standard_errors.fillna(0)
+    ends = np.dstack([model.tables, model.tables - margins, model.tables + margins])
+    shares = [
+        f"{share:.0%} ± {z * error:.0%}" if error > 0 else f"{share:.0%}"
+        for share, error in zip(model.priors, model.prior_errors, strict=True)
+    ]
+    return _draw_chances(model.record, model.tables.index, shares, ends.clip(0, 1))
+
+
+@draw.register
+def _rank_test(result: RankTestResult) -> Figure:
+    """The chance of each answer in each state of the fitted decomposition."""
+    weights, factors = result.decomposition
+    columns = zip(result.columns, result.labels, strict=True)
+    answers = [(column, label) for column, labels in columns for label in labels]
+    shares = map("{:.0%}".format, weights)
+    return _draw_chances(result.record, answers, shares, np.vstack(factors)[..., None])
+
+
+def _draw_chances(
+    record: Record, answers: Sequence[tuple], shares: Iterable[str], chances: np.ndarray
+) -> Figure:
+    """A panel for each class. ``chances`` is (answers, classes, 3), or 1 with no intervals."""
+    labels = [f"{short(record.label(x))}: {short(a)}" for x, a in answers[:MOST_ANSWERS]]
+    contents = {
+        f"class {c} ({share})": chances[:MOST_ANSWERS, c] for c, share in enumerate(shares)
+    }
+    figure = _draw_rows(labels, contents)
+    for ax in figure.axes:
+        ax.set_xlim(0, 1)
+    which = (
+        f"the first {MOST_ANSWERS} answers" if len(answers) > MOST_ANSWERS else "each answer"
+    )
+    figure.supxlabel(f"chance of {which}, with any 95% interval that is known", size=9.5)
     return figure

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
@@ -13,7 +12,7 @@ from lcd.display.results.diagrams import draw
 from lcd.display.style import COLOURS, figure_of, new_figure
 from lcd.display.tensors import draw_matrix
 from lcd.display.text import plain, short, with_fonts
-from lcd.latent import LatentModel, RankTestResult, Stability
+from lcd.latent import LatentModel, Stability
 from lcd.names import Name
 
 MOST_IN_LEGEND = 12
@@ -29,13 +28,10 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
     chosen = list(tables if latents is None else latents)
     if not chosen or not set(chosen) <= set(tables):
         raise ValueError(f"Choose one or more of the latents {list(tables)}.")
-    names = {x: plain(short(model.record.label(x))) for v in chosen for x in model.clusters[v]}
-    heights = [0.22 * len(model.clusters[v]) + 1.15 for v in chosen]
-    across = max(3, *(model.n_states[v] for v in chosen))
-    panel = max(1.6 if across < 5 else 1.3, 0.07 * max(len(str(v)) for v in chosen) + 1.1)
-    figure = new_figure(
-        panel * across + 0.07 * max(map(len, names.values())) + 0.5, sum(heights)
-    )
+    names = {x: plain(short(model.record.label(x))) for x in model.indicators}
+    heights = [0.22 * len(model.clusters[v]) + 1.3 for v in chosen]
+    panels = 1.6 * max(3, *model.n_states.values())  # in inches
+    figure = new_figure(panels + 0.07 * max(map(len, names.values())) + 0.5, sum(heights))
     rows = figure.subfigures(len(chosen), 1, squeeze=False, height_ratios=heights)
     for row, latent in zip(rows.flat, chosen, strict=True):
         columns = model.clusters[latent]
@@ -46,7 +42,7 @@ def draw_profiles(model: LatentModel, latents: Iterable[Name] | None = None) -> 
                 chances = tables[latent][state].loc[column].to_numpy()
                 left = chances.cumsum() - chances
                 ax.barh(y, chances, left=left, color=_shades(len(chances)), ec="white", lw=0.5)
-            ax.set_title(plain(f"{latent}: {state_name}"), size=9.5)
+            ax.set_title(plain(f"{short(latent, 20)}:\n{state_name}"), size=9.5)
             ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
             ax.set(xlim=(0, 1), ylim=(len(columns) - 0.5, -0.5))
         axes[0].set_yticks(range(len(columns)), [names[x] for x in columns], size=9)
@@ -76,7 +72,8 @@ def draw_associations(model: LatentModel, ax: Axes | None = None) -> Axes:
     """Cramér's V for each pair of columns, with a box round each cluster."""
     values = model.associations()
     values = values.mask(np.eye(len(values), dtype=bool))  # a diagonal of ones drowns the rest
-    ax = _draw_pairs(values, "Cramér's V", None, ax)
+    names = list(values)
+    ax = draw_matrix(values, names, names, fmt=None, colourbar="Cramér's V", ax=ax)
     boxed: set[Name] = set()
     for own in model.clusters.values():
         corner = len(boxed) - 0.5
@@ -90,28 +87,7 @@ def draw_associations(model: LatentModel, ax: Axes | None = None) -> Axes:
 @draw.register
 def _stability(result: Stability) -> Figure:
     """How often each pair of columns shares a cluster."""
-    return figure_of(_draw_pairs(result.together, "share of resamples together", 1, None))
-
-
-def _draw_pairs(values: pd.DataFrame, scale: str, limit: float | None, ax: Axes | None) -> Axes:
-    names = [short(name) for name in values.index]
-    side = max(2.6, 0.16 * len(names)) + 0.065 * max(map(len, names)) + 0.5
-    ax = ax or new_figure(side + 1, side).subplots()
-    return draw_matrix(values, names, names, fmt=None, limit=limit, colourbar=scale, ax=ax)
-
-
-@draw.register
-def _rank_test(result: RankTestResult) -> Figure:
-    """P(X | L): a row for each category of each column, and a column for each state."""
-    weights, factors = result.decomposition
-    rows = []
-    for column, labels in zip(result.columns, result.labels, strict=True):
-        rows += [f"{short(result.record.label(column))}: {short(label)}" for label in labels]
-    width = 1.4 + 0.075 * max(map(len, rows)) + 0.7 * len(weights)
-    ax = new_figure(width, 1.2 + 0.27 * len(rows)).subplots()
-    shares = [f"{weight:.0%}" for weight in weights]
-    draw_matrix(np.vstack(factors), rows, shares, limit=1, ax=ax)
-    ax.set(aspect="auto", title="P(answer | state)", xlabel="latent state, by its share")
-    for edge in np.cumsum([len(factor) for factor in factors[:-1]]):
-        ax.axhline(edge - 0.5, color="white", linewidth=4)
+    names = list(result.together)
+    scale = "share of resamples together"
+    ax = draw_matrix(result.together, names, names, fmt=None, limit=1, colourbar=scale)
     return figure_of(ax)

@@ -55,17 +55,23 @@ class Stability(Result):
     def used_columns(self) -> tuple[Name, ...]:
         return tuple(self.together.index)
 
-    def _summary(self) -> str:
+    @property
+    def findings(self) -> list[str]:
+        """A line for the number of latents, and for each edge and link that was ever found."""
         numbers = commas(f"{k} in {share:.0%}" for k, share in self.n_latents.items())
-        lines = [f"{self.n_resamples} resamples of {self.n_rows:,} rows", f"latents: {numbers}"]
-        if self.n_failed:
-            lines[0] += f", and {self.n_failed} that failed"
+        lines = [f"latents: {numbers}"]
         for a, b, adjacent, forward, backward, _ in self.edges.itertuples(index=False):
             if adjacent:
                 arrows = f"-> {forward:.0%}, <- {backward:.0%}"
                 lines.append(f"{a} and {b} adjacent in {adjacent:.0%} ({arrows})")
         lines += [f"{a} and {b} linked in {share:.0%}" for (a, b), share in self.links.items()]
-        return "\n  ".join(lines)
+        return lines
+
+    def _summary(self) -> str:
+        size = f"{self.n_resamples} resamples of {self.n_rows:,} rows"
+        if self.n_failed:
+            size += f", and {self.n_failed} that failed"
+        return "\n  ".join([size, *self.findings])
 
 
 class Findings(NamedTuple):

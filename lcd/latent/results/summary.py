@@ -6,7 +6,7 @@ from typing import TypeVar
 import pandas as pd
 
 from lcd.graphs import Graph
-from lcd.graphs.doubts import EdgeDoubts, some_of
+from lcd.graphs.doubts import MOST_PAIRS, EdgeDoubts
 from lcd.graphs.graph import Edge
 from lcd.names import Name, commas
 from lcd.result import Estimate
@@ -62,9 +62,11 @@ def edge_line(doubts: EdgeDoubts, edge: Edge, size: Estimate | str) -> str:
 
 
 def pair_lines(label: str, pairs: Collection[Edge]) -> list[str]:
-    """A line that lists these pairs, if there are any."""
-    names = some_of(f"{a} and {b}" for a, b in pairs)
-    return [f"{label}: {names}"] if pairs else []
+    """A line that lists these pairs if there are any, or counts them if there are many."""
+    names = [f"{a} and {b}" for a, b in pairs]
+    if len(names) > MOST_PAIRS:
+        return [f"{label}: {len(names)} pairs, such as {'; '.join(names[:3])}"]
+    return [f"{label}: {'; '.join(names)}"] if names else []
 
 
 def inflation_doubts(inflation: float) -> list[str]:

@@ -11,6 +11,7 @@ class Words(NamedTuple):
     state_title: str
     states_explained: str
     sizes: str  # of edges
+    on_edges: str  # of a diagram
     sizes_explained: str
     sizes_in_groups: str
     is_signed: bool
@@ -28,6 +29,7 @@ WORDS = {
         "higher answers to most columns. The tables show each state's commonest answer, with "
         "its chance.",
         sizes="shifts in chances",
+        on_edges="Numbers are shifts in chances.",
         sizes_explained="An edge's size is the most that a change of the cause's state shifts "
         "the chances of the effect's states, with the other causes held fixed. It runs from 0 "
         "to 1, and has no sign.",
@@ -45,6 +47,7 @@ WORDS = {
         states_explained="A trait is a quantity of which people have more or less. The tables "
         "show the commonest answer, with its chance, in each third of the people.",
         sizes="path coefficients",
+        on_edges="Numbers on arrows are path coefficients,\nand on lines partial correlations.",
         sizes_explained="An arrow's size is its path coefficient: how many standard deviations "
         "the effect moves when the cause rises by one, with its other causes held fixed. An "
         "edge with no direction has a partial correlation instead. Both are free of "
