@@ -68,6 +68,19 @@ def test_another_second_header_is_refused(saved, word):
         lcd.read(saved([[*ANSWERS], [word] * 3, *PEOPLE]))
 
 
+@pytest.mark.parametrize("marks", [["", "-", "-"], ["?"] * 3, ["---"] * 3])
+@pytest.mark.parametrize("n", [8, N])
+def test_a_line_of_marks_is_no_person(saved, marks, n):
+    for lines in ([marks, *PEOPLE[:n]], [*PEOPLE[:n], marks]):
+        with pytest.raises(ValueError, match="second header, a total or a note"):
+            lcd.read(saved([[*ANSWERS], *lines]))
+
+
+def test_a_word_that_others_give_to_another_question_is_no_note(saved):
+    rows = [["agree", "agree", "neither"], ["oppose", "agree", "oppose"], ["agree"] * 3]
+    assert len(lcd.read(saved([[*ANSWERS], *rows, ["neither"]]))) == 4
+
+
 @pytest.mark.parametrize(
     "notes",
     [
@@ -212,3 +225,22 @@ def test_a_status_of_ones_own_costs_no_rows(saved):
     )
     texts = ["Start Date", "Are you married?", "Finished", "Response ID", *TEXTS]
     assert len(lcd.read(saved([[*NAMES, *ANSWERS], texts, *rows]))) == N
+
+
+@pytest.mark.parametrize("own", [[1, 2], [1, 2, 3, 4], ["tested", "untested"]])
+@pytest.mark.parametrize("names", [["response_id", "status"], ["name", "response_type"]])
+def test_names_like_those_of_qualtrics_cost_no_rows(saved, names, own):
+    rows = [["x", own[i % len(own)], *row] for i, row in enumerate(PEOPLE)]
+    assert lcd.read(saved([[*names, *ANSWERS], *rows])).values.tolist() == rows
+
+
+@pytest.mark.parametrize("words", [["finished", "progress"], ["Response", "none"]])
+def test_a_first_person_with_a_tools_words_is_no_header(saved, words):
+    rows = [[*words, *PEOPLE[0]], *(["open", "none", *row] for row in PEOPLE)]
+    assert lcd.read(saved([["state", "phase", *ANSWERS], *rows])).values.tolist() == rows
+
+
+@pytest.mark.parametrize("word", ["Refused", "don't know"])
+def test_a_person_who_only_declines_once_is_no_note(saved, word):
+    for lines in ([[word], *PEOPLE], [*PEOPLE, [word]]):
+        assert len(lcd.read(saved([[*ANSWERS], *lines]))) == N + 1

@@ -31,9 +31,12 @@ def check_no_stray_line(table: pd.DataFrame) -> None:
     is_stray |= at_the_edge & (n_odd >= 3) & (n_odd > n_repeated)  # a mean may be an answer
     for i in np.flatnonzero(is_stray).tolist():
         answers = table.iloc[i][is_odd[i]].tolist()
-        is_one_reply = 2 * len(set(answers)) <= len(answers)
-        if is_one_reply and (not at_the_edge[i] or all(_may_decline(x, i) for x in answers)):
-            continue  # a person who refused every question
+        is_one_reply = 2 * len(set(answers)) <= len(answers)  # as if to refuse every question
+        if is_one_reply and not at_the_edge[i]:
+            continue
+        people = table[n_repeated > 0]
+        if all(_may_be_given(answer, is_one_reply, i == 0, people) for answer in answers):
+            continue
         other_way = ", or use skip_rows=N if it is the real header" if i == 0 else ""
         raise ValueError(
             f"Line {table.index[i]} ({answers[0]!r}, ...) has answers that no other has, so it "
@@ -79,9 +82,18 @@ def _is_new(codes: np.ndarray) -> np.ndarray:
     return is_new[codes + 1]
 
 
-def _may_decline(answer: str | float, row: int) -> bool:
-    """A second header may repeat any word, and a line of totals any number."""
+def _may_be_given(
+    answer: str | float, is_one_reply: bool, is_first: bool, people: pd.DataFrame
+) -> bool:
+    """Whether a person may give this answer, though nobody else does in its column.
+
+    A line of totals may repeat any number, a line of units any mark, and a second header any
+    word. But people decline, and questions often share their answers.
+    """
     number = as_number(answer)
-    if number is None:
-        return row > 0 or declines(answer)
-    return number == 0 or is_usual_code(number)
+    if number is not None:
+        return is_one_reply and (number == 0 or is_usual_code(number))
+    if not any(map(str.isalpha, str(answer))):
+        return False
+    is_shared = bool(people.isin([answer]).any(axis=None))
+    return is_shared or declines(answer) or (is_one_reply and not is_first)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from lcd.data.cells import SAMPLED_LINES
 from lcd.data.codebook import code_of, value_labels
 from lcd.data.labels import as_number
 from lcd.data.warning import warn
@@ -30,7 +31,7 @@ PLACEHOLDERS = ("Response", "Open-Ended Response")
 # Qualtrics's Status adds up flags: 1 preview, 2 test, 4 imported, 8 spam, 16 offline.
 TRIAL_FLAGS = 1 | 2 | 8
 TRIAL_WORDS = re.compile(
-    "(?i)preview|test|spam|vorschau|aperçu|vista previa|anteprima|voorbeeld|visualiza"
+    r"(?i)preview|\btest\b|spam|vorschau|aperçu|vista previa|anteprima|voorbeeld|visualiza"
 )
 
 
@@ -53,6 +54,8 @@ def read_header(rows: np.ndarray, texts: np.ndarray) -> tuple[list[str], dict[st
         return names, {}, 2
     if _has_import_ids(below[-1]):
         return names, questions, 3
+    if _is_persons(rows[1], rows[2:SAMPLED_LINES]):
+        return names, {}, 1
     if _has_qualtrics_questions(names, second):
         return names, questions, 2
     # SurveyMonkey's second line has no respondent, and words that no other line has.
@@ -76,8 +79,7 @@ def without_trials(table: pd.DataFrame) -> pd.DataFrame:
     for field, j in _qualtrics_columns(table).items():
         if field in ("distributionchannel", "responsetype", "status"):
             marks = people.iloc[:, j]
-            trials = [mark for mark in marks.dropna().unique() if _is_trial(mark, marks)]
-            people = people[~marks.isin(trials)]
+            people = people[~marks.isin(_trial_marks(marks))]
     if len(people) < len(table):
         warn(
             f"Leaving out {len(table) - len(people):,} of the rows as previews, tests or spam, "
@@ -108,10 +110,25 @@ def _qualtrics_columns(table: pd.DataFrame) -> dict[str, int]:
     return by_question if 2 * len(by_question) > len(by_name) else by_name
 
 
-def _is_trial(mark: object, column: pd.Series) -> bool:
-    """Whether a status or a channel, as a code or in words, is that of a trial."""
-    code = as_number(code_of(mark, value_labels(column)))
-    return bool(TRIAL_WORDS.search(str(mark)) if code is None else int(code) & TRIAL_FLAGS)
+def _trial_marks(column: pd.Series) -> list[object]:
+    """Those of a status or a channel, as codes or in words, that stand for a trial."""
+    codes = {x: as_number(code_of(x, value_labels(column))) for x in column.dropna().unique()}
+    trials = [mark for mark, code in codes.items() if int(code or 0) & TRIAL_FLAGS]
+    # A status of one's own counts 1, 2, 3. Qualtrics has no 3, and has real responses too.
+    if 3 in codes.values() or len(trials) == len(codes):
+        trials = []
+    return trials + [mark for mark in codes if TRIAL_WORDS.search(str(mark))]
+
+
+def _is_persons(row: np.ndarray, others: np.ndarray) -> bool:
+    """Whether half of a line's cells are answers that some of the others give.
+
+    They must not all give it: a ticked box repeats the name that the header has for it.
+    """
+    answered = others > 0
+    agrees = (answered & (others == row)).any(axis=0)
+    differs = (answered & (others != row)).any(axis=0)
+    return 2 * (agrees & differs).sum() >= np.count_nonzero(row)
 
 
 def _has_import_ids(row: list[str]) -> bool:

@@ -18,7 +18,8 @@ _PLAIN = 2.0  # the degree of a word that nothing strengthens or softens
 _DEGREES = {
     0.0: "neither neutral undecided uncertain unsure same",
     0.5: "little slight slightly occasionally mild mildly fair yearly",
-    1.0: "somewhat some sometimes tend rather partly average medium middle maybe month monthly",
+    1.0: "somewhat some sometimes several tend rather partly average medium middle maybe "
+    "month monthly",
     1.5: "moderate moderately fairly half probably",
     2.5: "quite mostly usually most much lot severe week weekly",
     3.0: "very strongly highly definitely great day daily",
