@@ -48,12 +48,12 @@ def with_site(target, sources):
     own, others = encode_together(target, sources)
     parts = [own, *others.values()]
     codes = [np.insert(part.codes, 0, site, axis=1) for site, part in enumerate(parts)]
-    return Table.from_codes(
+    return Table(
         ("site", *own.names),
         (tuple(range(len(parts))), *own.labels),
         np.vstack(codes),
         np.hstack([part.counts for part in parts]),
-    )
+    ).gathered()
 
 
 def run(network, case, seed):

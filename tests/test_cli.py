@@ -13,6 +13,7 @@ import pytest
 import lcd
 from benchmarks.models.groups import with_shifted_column
 from lcd.cli import main
+from lcd.cli.tables import read_missing
 from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_models import latent_model
 from lcd.experiments.networks import coma
@@ -390,6 +391,31 @@ runpy.run_module("lcd", run_name="__main__")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "lcd: interrupted\n")
+
+
+def test_a_few_new_rows_are_scored_but_a_note_under_them_is_not(run):
+    rows = TABLE[["pets", "coma", "kids"]]
+    with pytest.warns(lcd.DataWarning):
+        lcd.ges(rows).save("m.json")
+    text = "pets,coma,kids\nNone,no,0\nNone,no,1\nN/A,,\n"
+    assert run("score", "m.json", "t.csv", text=text)[1].count("\n") == 4
+    assert "'Note', which" in run("score", "m.json", "t.csv", text=text + "Note,,\n")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["a=1,2,b=1"], {"a": ["1", "2"], "b": ["1"], "c": []}),
+        (["c=No, never", "x=y"], {"a": ["x=y"], "b": ["x=y"], "c": ["x=y", "No, never"]}),
+        (
+            ["No, never", "8, 9", "9 = refused", ">=5"],
+            ["No, never", *"89", "9 = refused", ">=5"],
+        ),
+    ],
+)
+def test_a_label_may_have_a_comma_or_an_equals_sign(words, expected):
+    table = pd.DataFrame({"a": [1, 2], "b": [1, 2], "c": ["No, never", "x=y"]})
+    assert read_missing(words, [table]) == expected
 
 
 def test_kept_columns_are_copied_as_written(run):

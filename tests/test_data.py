@@ -95,7 +95,7 @@ def test_rows_that_answer_only_other_columns_count_as_incomplete():
     [
         (range(200), "'x'.*identifier.*Drop it"),
         ([f"R{i}" for i in range(200)], "'x'.*free text.*Drop it"),
-        (np.linspace(0, 1, 200), "'x'.*continuous.*Bin it"),
+        (np.linspace(0, 1, 200), "'x'.*continuous.*bin it"),
         (np.arange(200) % 40 / 10, "'x'.*continuous"),
         (["yes", "Yes "] * 100, "'x'.*'Yes '.*case"),
         (["1.1", "1.10"] * 100, "'x'.*number format"),
@@ -118,6 +118,9 @@ def test_a_column_that_is_not_categorical_is_named(values, message):
         (lambda: encode(pd.DataFrame()), "empty"),
         (lambda: encode("survey.csv"), "read_csv"),
         (lambda: encode(CLEAN, missing={"z": 1}), "no column 'z'"),
+        (lambda: encode(CLEAN[:9], weights=CLEAN.a + 1), "each of the 9 rows"),
+        (lambda: encode(CLEAN, weights=np.zeros(200)), "all weights are zero"),
+        (lambda: encode(CLEAN, units=np.zeros(200)), "only one sampling unit"),
         (lambda: encode(CLEAN.assign(w=0.5), counts="w"), "'w' must be whole"),
         (lambda: encode(CLEAN.assign(w=-1), counts="w"), "'w' must be whole"),
         (
@@ -171,11 +174,20 @@ def test_a_rare_answer_is_not_a_slip(labels):
 def test_a_declaration_that_matches_nothing_is_named():
     with pytest.warns(DataWarning, match="No answer matches 'refsued'"):
         encode(CLEAN, missing=[2, "refsued"])
+    with pytest.warns(DataWarning, match="'bb', which is no column"):
+        encode(CLEAN, missing={"a": 1, "bb": 2})
+    with pytest.warns(DataWarning, match="No answer matches .*iterator"):
+        encode(CLEAN, missing=iter([1]))  # which the first column would use up
 
 
 def test_a_source_need_not_have_a_column_with_a_missing_code():
     own, others = encode_together(CLEAN, [CLEAN[["a", "b"]]], missing={"c": 2})
     assert (own.sizes, others["source 1"].sizes) == ((2, 3, 2), (2, 3))
+
+
+def test_a_sources_other_columns_are_not_looked_at():
+    source = CLEAN.assign(id=range(200), height=np.linspace(1, 2, 200), code=[1, 2, 3, 99] * 50)
+    assert encode_together(CLEAN, [source])[1]["source 1"].names == ("a", "b", "c")
 
 
 def test_stray_spaces_do_not_part_a_source_or_new_rows_from_the_target():

@@ -95,6 +95,5 @@ def _one_line(problem: object) -> str:
         return f"{problem.filename}: {problem.strerror}."
     text = _with_switches(" ".join(str(problem).splitlines()))
     text = KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2]}", text)
-    for flag in getattr(problem, "see", ()):
-        text += f" (See --{flag}.)"
-    return text
+    flags = " and --".join(getattr(problem, "see", ()))
+    return f"{text} (See --{flags}.)" if flags else text

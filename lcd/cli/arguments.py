@@ -71,7 +71,7 @@ MEASUREMENT: Flags = {
         "a latent's name and then its columns; repeatable",
     ),
     "--order LABEL": (
-        LISTS,
+        MANY,
         "a scale's labels from low to high, or NAME=LABEL,LABEL,... for one column; repeatable",
     ),
     "--keep-straight-liners": (SWITCH, "keep the rows that give nearly one answer throughout"),

@@ -13,7 +13,6 @@ from lcd.cli.arguments import names_in
 from lcd.cli.tables import open_table, read_missing
 from lcd.data import Missing, as_number, check_known, declared, silenced, warn
 from lcd.data.missing import warn_of_unmatched
-from lcd.data.stray_lines import check_no_stray_line
 from lcd.latent import LatentClasses, LatentModel, TraitModel
 from lcd.latent.orders import direction_lines
 from lcd.names import listing
@@ -24,7 +23,10 @@ Scorer = LatentModel | LatentClasses | GESResult
 
 
 def run_score(args: Namespace) -> str:
-    """CSV with a line for each row of the file, in its order."""
+    """CSV with a line for each row of the file, in its order.
+
+    It needs no search for stray lines, since the model refuses any answer that it never saw.
+    """
     model = lcd.load(args.model)
     if not isinstance(model, Scorer) or (isinstance(model, LatentModel) and not model.clusters):
         raise ValueError(
@@ -38,7 +40,6 @@ def run_score(args: Namespace) -> str:
     warn_of_unmatched([table], added)
     # A file's names are text, though the model's may be numbers.
     rows = table.rename(columns={str(name): name for name in model.table.names})
-    check_no_stray_line(rows.loc[:, rows.columns.isin(model.table.names)])
     fitted = model.settings.missing if isinstance(model, LatentModel) else model.missing
     missing = {name: declared(name, fitted) + declared(str(name), added) for name in rows}
 

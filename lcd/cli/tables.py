@@ -1,5 +1,6 @@
 """From the files and the flags that describe them to the tables that a method takes."""
 
+import re
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Hashable
@@ -10,14 +11,11 @@ import pandas as pd
 
 from lcd.cli.arguments import UTF_8, names_in
 from lcd.data import Missing, Order, as_number, check_known, warn
-from lcd.data.codebook import all_value_labels
-from lcd.data.column import code_column
 from lcd.data.files import NOT_TEXT, read_table
 from lcd.data.labels import distinct_texts, spelling
 from lcd.data.missing import warn_of_taking
-from lcd.data.numbers import bins, code_numbers, even_cuts, read_measurements
+from lcd.data.numbers import bins, code_numbers, ranges, read_measurements
 from lcd.data.sampling import read_counts
-from lcd.data.scales import listed_scales
 from lcd.data.stray_lines import check_no_stray_line
 from lcd.data.survey_tools import bookkeeping
 from lcd.data.warning import errors_in
@@ -59,57 +57,46 @@ def chosen_columns(path: Path, args: Namespace) -> pd.DataFrame:
 
 
 def read_missing(words: list[str], tables: list[pd.DataFrame]) -> Missing:
-    """``--missing`` as the methods take it. A label may itself have a comma or an = in it."""
-    names = list(dict.fromkeys(chain(*tables)))
+    """``--missing`` as the methods take it."""
+    shared, by_column = _labels(words, tables)
+    return {name: shared + by_column[name] for name in chain(*tables)} if by_column else shared
+
+
+def read_orders(words: list[str], table: pd.DataFrame) -> Order:
+    """``--order`` as the methods take it. Each column finds its own labels in a shared list."""
+    shared, by_column = _labels(words, [table])
+    if shared and by_column:
+        raise ValueError("Give --order with NAME= for every scale, or for none.")
+    return shared or dict(by_column)
+
+
+def _labels(
+    words: list[str], tables: list[pd.DataFrame]
+) -> tuple[list[str], dict[Name, list[str]]]:
+    """The labels that a flag gives for every column, and those that NAME= gives for one.
+
+    Commas may join them. But a text that somebody answered is a label, whatever marks it has.
+    """
     answers: set[Hashable] = set()
-    if any("," in word or "=" in word for word in words):
+    if re.search("[,=]", "".join(words)):
         for table in tables:
             for _, column in table.items():
                 answers.update(map(spelling, distinct_texts(column)))
 
-    def split(text: str) -> list[str]:
-        return [text] if spelling(text) in answers else names_in([text], ())
+    def split(text: str, marks: str) -> list[str]:
+        return [text] if spelling(text) in answers else re.split(marks, text)
 
-    everywhere = []
+    shared = []
     by_column: dict[Name, list[str]] = defaultdict(list)
     for word in words:
-        for part in split(word) if word.count("=") > 1 else [word]:  # as in a=8,b=9
-            name, mark, labels = part.partition("=")
-            if mark and spelling(part) not in answers:
-                check_known([name], names)
-                by_column[name] += split(labels)
+        for part in split(word, r",\s*(?=[^,]*=)"):  # as in a=7,8,b=9
+            name, *labels = split(part, r"(?<![ <>])=")  # but not in "1 = no" or ">=5"
+            if labels:
+                check_known([name], list(chain(*tables)))
+                by_column[name] += split("=".join(labels), r"\s*,\s*")
             else:
-                everywhere += split(part)
-    return {name: everywhere + by_column[name] for name in names} if by_column else everywhere
-
-
-def read_orders(flags: list[list[str]], table: pd.DataFrame) -> Order:
-    """Each ``--order`` as the methods take them. A column's own order outranks a shared one."""
-    shared: list[list[str]] = []
-    by_column: dict[Name, list[str]] = {}
-    for words in flags:
-        current: list[str] = []
-        shared.append(current)
-        for word in words:
-            name, mark, first = word.partition("=")
-            if mark and name in table:  # which opens that column's labels
-                current = by_column[name] = [first]
-            else:
-                current.append(word)
-    shared = [_labels_in(words) for words in shared if words]
-    if len(shared) == 1 and not by_column:
-        return shared[0]
-    columns = {name: code_column(table[name], ())[1] for name in table}
-    orders: dict[Name, list[str]] = {}
-    for labels in shared:
-        fitting = listed_scales(labels, columns, all_value_labels(table), checked=True)
-        orders |= dict.fromkeys(fitting, labels)
-    return orders | {name: _labels_in(words) for name, words in by_column.items()}
-
-
-def _labels_in(words: list[str]) -> list[str]:
-    """Labels given apart, which may then hold commas, or else joined by commas."""
-    return words if len(words) > 1 else names_in(words, ())
+                shared += split(part, r"\s*,\s*")
+    return shared, by_column
 
 
 def binned(args: Namespace, tables: list[pd.DataFrame], missing: Missing) -> list[pd.DataFrame]:
@@ -120,7 +107,8 @@ def binned(args: Namespace, tables: list[pd.DataFrame], missing: Missing) -> lis
         numbers, _ = read_measurements(first[name], missing)
         if isinstance(cuts, int):
             people = read_counts(first, args.counts if args.counts in first else None)
-            cuts = even_cuts(numbers, cuts, people)
+            counted = people > 0
+            cuts = [one.low for one in ranges(numbers[counted], people[counted], cuts)[1:]]
         labels = bins(numbers, cuts)
         for table in tables:
             if name in table:

@@ -1,7 +1,6 @@
 """Coding one column, and refusing those that are not categorical."""
 
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import permutations
 
@@ -41,15 +40,16 @@ def code_column(
 ) -> tuple[np.ndarray, Labels]:
     """Each row's code (-1 if missing), and the labels that the codes stand for."""
     codes, answers = answers_in(column, missing, most)
-    forms = defaultdict(list)  # the ways in which each answer is written
-    for answer in answers:
-        forms[meaning(answer)].append(answer)
-    in_order = (
-        column.cat.categories if is_ordered(column) else ordered(map(_tidiest, forms.values()))
-    )
-    meanings = [x for x in dict.fromkeys(map(meaning, in_order)) if x in forms]
-    labels = tuple(forms[x][0] if len(forms[x]) == 1 else _tidiest(forms[x]) for x in meanings)
-    return recode(codes, map(meaning, answers), meanings), labels
+    # Of several ways to write one answer, the label is a number if it can, or the shortest.
+    label_of = {meaning(answer): answer for answer in sorted(answers, key=_size, reverse=True)}
+    if is_ordered(column):
+        in_order = list(column.cat.categories)
+    else:
+        in_order = list(
+            ordered(tidy(x) if isinstance(x, str) else x for x in label_of.values())
+        )
+    meanings = [x for x in dict.fromkeys(map(meaning, in_order)) if x in label_of]
+    return recode(codes, map(meaning, answers), meanings), tuple(map(label_of.get, meanings))
 
 
 def is_ordered(column: pd.Series) -> bool:
@@ -57,10 +57,8 @@ def is_ordered(column: pd.Series) -> bool:
     return bool(getattr(column.dtype, "ordered", False))
 
 
-def _tidiest(forms: list[Hashable]) -> Hashable:
-    """One way to write an answer that has several: a number if it can, or else plain text."""
-    tidied = [tidy(v) if isinstance(v, str) else v for v in forms]
-    return min(tidied, key=lambda v: (isinstance(v, str), len(str(v).encode()), str(v)))
+def _size(answer: Hashable) -> tuple[bool, int, str]:
+    return isinstance(answer, str), len(str(answer).encode()), str(answer)
 
 
 def _check_categorical(name: Name, labels: Labels, n_lines: int, n_answers: int) -> None:
@@ -74,15 +72,10 @@ def _check_categorical(name: Name, labels: Labels, n_lines: int, n_answers: int)
     never_repeats = k >= 10 and k == n_lines
     is_measured = k > MANY_NUMBERS and (2 * k > n_answers or has_fractions)
     if k > MAX_CATEGORIES or never_repeats or is_measured:
-        if has_fractions:
-            advice = "a continuous measurement. Bin it into a few ranges, or drop it"
-        elif None in numbers:
-            advice = "an identifier or free text. Drop it, or bin it into a few groups"
-        else:
-            advice = "an identifier or a measurement. Drop it, or bin it into a few ranges"
-        limit = f" (the limit is {MAX_CATEGORIES} categories)" if k > MAX_CATEGORIES else ""
         raise DataError(
-            f"Column {name!r} has {k:,} different values{limit}, so it looks like {advice}.",
+            f"Column {name!r} has {k:,} different values, so it looks like an identifier, free "
+            "text or a continuous measurement. Drop it, or bin it into a few groups: the limit "
+            f"is {MAX_CATEGORIES} categories, and most must repeat.",
             see=["bin", "drop"],
         )
     check_spellings(name, labels)

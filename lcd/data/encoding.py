@@ -27,7 +27,7 @@ from lcd.data.table import (
     column_names,
 )
 from lcd.data.warning import warn
-from lcd.names import Name, ordered
+from lcd.names import Name, listing, ordered
 
 COUNT_NAMES = {"count", "counts", "freq", "frequency", "n"}
 
@@ -149,11 +149,14 @@ def code_table(
 def check_table(table: Table, given: Sequence[Data], missing: Missing) -> None:
     """Refuse an empty table, and a declaration by column that fits none that was ``given``."""
     if table.n_rows == 0:
-        raise ValueError("The table is empty: it has no row with an answer.")
+        raise ValueError("The table is empty: no row has an answer, or all weights are zero.")
     frames = [as_frame(data) for data in given if not isinstance(data, Table)]
     present = set().union(*map(column_names, given))
-    if frames and isinstance(missing, Mapping) and present.isdisjoint(missing):
-        check_known(missing, column_names(given[0]))
+    if frames and isinstance(missing, Mapping):
+        if present.isdisjoint(missing):
+            check_known(missing, column_names(given[0]))
+        if unknown := ordered(missing.keys() - present):
+            warn(f"missing names {listing(unknown)}, which is no column. Check the spelling.")
     warn_of_unmatched(frames, missing)
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from lcd.data.cells import TOP_LINES, Cells
+from lcd.data.cells import Cells
 from lcd.data.labels import as_number, meaning
 from lcd.data.missing import GAP_MARKS
 from lcd.data.survey_tools import is_surveymonkey, read_header
@@ -64,15 +64,12 @@ def _header_line(cells: Cells, n_filled: pd.Series) -> int:
     """Skip a title: lines at the top that fill one cell, or under half of the columns."""
     width = n_filled.quantile(0.9, interpolation="nearest")
     top = (n_filled >= max(width / 2, min(width, 2))).idxmax()
-    for line in n_filled.index[:TOP_LINES]:
-        if is_surveymonkey(
-            cells.texts[cells.codes.loc[line]]
-        ):  # whose header is mostly empty cells
-            top = min(top, line)
     first = n_filled.index[0]
-    if top != first:
-        title = next(filter(None, cells.texts[cells.codes.loc[first]]))
-        warn(f"Taking line {top} as the header, and what is above it ({title!r}) as a title.")
+    opening = cells.texts[cells.codes.loc[first]]
+    if top == first or is_surveymonkey(opening):  # whose header is mostly empty cells
+        return first
+    title = next(filter(None, opening))
+    warn(f"Taking line {top} as the header, and what is above it ({title!r}) as a title.")
     return top
 
 

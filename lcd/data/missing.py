@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -16,7 +16,7 @@ from lcd.data.wording import band_of, declines, lean, number_in
 from lcd.names import Name, listing
 
 # One label, several labels, or a mapping from a column to either.
-Missing = Hashable | Iterable[Hashable] | Mapping
+Missing = Hashable | Collection[Hashable] | Mapping
 
 # What R, pandas, Excel, SQL and Stata write for a gap. "None" and "N/A" are answers.
 GAP_MARKS = {"NA", "NaN", "nan", "<NA>", "#N/A", "#NULL!", "NULL", "."}
@@ -26,7 +26,7 @@ GAP_CODES = {-9, -99, -999}  # no answers among any codes of 0 or more
 def declared(name: Name, missing: Missing) -> list[Hashable]:
     """The labels declared for one column."""
     labels = missing.get(name) if isinstance(missing, Mapping) else missing
-    if isinstance(labels, Iterable) and not isinstance(labels, str):
+    if isinstance(labels, Collection) and not isinstance(labels, str):
         return list(labels)
     return [] if labels is None else [labels]
 

@@ -121,17 +121,13 @@ def read_measurements(values: pd.Series, missing: Missing) -> tuple[np.ndarray, 
     return numbers, tuple(map(plain_label, codes))
 
 
-def _shares(numbers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The different numbers in order, and the share of the rows that has each."""
+def ranges(numbers: np.ndarray, weights: np.ndarray, n: int = N_RANGES) -> tuple[Range, ...]:
+    """``n`` ranges with equal shares of the rows, or fewer if many rows are tied."""
     totals = pd.Series(weights).groupby(numbers).sum()
-    return totals.index.to_numpy(), totals.to_numpy() / totals.sum()
-
-
-def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:
-    """``N_RANGES`` ranges with equal shares of the rows, or fewer if many rows are tied."""
-    values, shares = _shares(numbers, weights)
+    values = totals.index.to_numpy()  # the different numbers, in order
+    shares = totals.to_numpy() / totals.sum()
     quantiles = (shares.cumsum() - shares / 2).round(9)  # of the middle of each value's rows
-    range_of = np.minimum((quantiles * N_RANGES).astype(int), N_RANGES - 1)
+    range_of = np.minimum((quantiles * n).astype(int), n - 1)
     found = []
     for k in np.unique(range_of):
         inside = range_of == k
@@ -139,15 +135,6 @@ def ranges(numbers: np.ndarray, weights: np.ndarray) -> tuple[Range, ...]:
         median = np.interp(middle, quantiles, values)
         found.append(Range(float(values[inside][0]), float(values[inside][-1]), float(median)))
     return tuple(found)
-
-
-def even_cuts(numbers: np.ndarray, n_bins: int, people: np.ndarray) -> list[float]:
-    """The values below which the share of people is nearest to 1 / n_bins, 2 / n_bins, ..."""
-    values, shares = _shares(numbers, people)
-    if len(values) < 2:
-        return []
-    below = shares.cumsum()[:-1].round(12)  # each value but the first
-    return [values[1 + np.abs(below - k / n_bins).argmin()] for k in range(1, n_bins)]
 
 
 def bins(numbers: np.ndarray, cuts: Sequence[float]) -> tuple[Bin, ...]:

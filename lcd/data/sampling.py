@@ -37,9 +37,7 @@ class Sampling(NamedTuple):
             if given is None or is_list_like(given):
                 continue
             if given in roles:
-                raise ValueError(
-                    f"Column {given!r} cannot hold both the {roles[given]} and the {role}."
-                )
+                raise ValueError(f"Column {given!r} holds the {roles[given]} already.")
             roles[given] = role
         return roles
 
@@ -61,24 +59,21 @@ class Sampling(NamedTuple):
     def _design(self, frame: pd.DataFrame, people: np.ndarray, weights: np.ndarray) -> Design:
         """Without units, each person is one. Units of two strata may share a name."""
         line = np.repeat(np.arange(len(frame)), people)  # of each person
-        stratum = np.zeros(len(line), int)
-        if self.strata is not None:
-            strata = _values_of(frame, self.strata, "strata").iloc[line]
-            stratum = _numbered(strata, "stratum")
+        given = np.full(len(frame), "all") if self.strata is None else self.strata
+        strata = _values_of(frame, given, "strata").iloc[line]
+        stratum = _numbered(strata, "stratum")
         unit = np.arange(len(line))
         if self.units is not None:
             unit = _numbered(_values_of(frame, self.units, "units").iloc[line], "sampling unit")
         pairs = np.column_stack([stratum, unit])
         _, first, unit = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
 
-        if len(first) == 1:
-            raise ValueError("All the rows are in one sampling unit, so no error can be known.")
         is_alone = np.bincount(stratum[first])[stratum] == 1
         if is_alone.any():
             raise ValueError(
                 f"In {strata.name!r}, the stratum {plain_label(strata[is_alone].iloc[0])!r} "
                 "has only one sampling unit, so its variance is unknown. Merge it with a "
-                "similar stratum."
+                "similar stratum, or give smaller units."
             )
         shape = (len(frame), len(first))
         return Design(sparse.csr_array((weights[line], (line, unit)), shape), stratum[first])
@@ -105,26 +100,22 @@ def read_counts(frame: pd.DataFrame, counts: Name | None) -> np.ndarray:
 def _read_weights(values: pd.Series, people: np.ndarray) -> np.ndarray:
     """Each line's survey weight, as a share of the largest. A line of nobody needs none."""
     numbers = np.where(people > 0, read_numbers(values, ()), 0)
-    for row, number in pd.Series(numbers, values.index)[~(numbers >= 0)].items():
-        fault = "missing" if np.isnan(number) else f"negative ({number:g})"
+    is_bad = ~(numbers >= 0)
+    if is_bad.any():
         raise ValueError(
-            f"The weights in {values.name!r} must be zero or more, but that of row {row!r} is "
-            f"{fault}. Correct it, or leave the row out."
+            f"The weight in {values.name!r} of row {values.index[is_bad][0]} is negative or "
+            "missing. Correct it, or leave the row out."
         )
-    if not numbers.any():
-        raise ValueError(
-            f"The weights in {values.name!r} are all zero. Give some that are not."
-        )
-    return numbers / numbers.max()
+    return numbers / (numbers.max(initial=0) or 1)
 
 
 def _numbered(column: pd.Series, role: str) -> np.ndarray:
     """Number a column's labels in their sorted order, so that the rows' order has no effect."""
     codes, _ = code_column(column, (), most=np.inf)
-    for row in column.index[codes < 0]:
+    if -1 in codes:
         raise ValueError(
-            f"The {role} of row {row!r} is missing in {column.name!r}. Fill it in, or leave "
-            "the row out."
+            f"The {role} of row {column.index[codes.argmin()]} is missing in {column.name!r}. "
+            "Fill it in, or leave the row out."
         )
     return codes
 
@@ -132,11 +123,9 @@ def _numbered(column: pd.Series, role: str) -> np.ndarray:
 def _values_of(frame: pd.DataFrame, given: Weights, role: str) -> pd.Series:
     if not is_list_like(given):
         return frame[given]
-    values = np.asarray(given)
-    if values.shape != (len(frame),):
+    if np.asarray(given).shape != (len(frame),):
         raise ValueError(
-            f"There are {values.size:,} {role} for {len(frame):,} rows. Give one for each "
-            "row, or the name of their column."
+            f"Give {role} for each of the {len(frame):,} rows, or name their column."
         )
     # A Series is matched to the rows by its index, as pandas does everywhere.
     return pd.Series(given, frame.index, name=getattr(given, "name", None) or role)

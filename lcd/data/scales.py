@@ -62,7 +62,7 @@ def on_scales(
     """
     scales = dict(table.labels_of)
     columns = {name: labels for name, labels in scales.items() if name not in nominal}
-    listed = listed_scales(order, columns, codebook, checked) if order else {}
+    listed = _listed_scales(order, columns, codebook, checked) if order else {}
 
     how_common = Counter(map(frozenset, columns.values()))
     stated = {*table.stated, *listed}
@@ -91,7 +91,7 @@ def _off_scale(labels: Collection[Hashable], texts: ValueLabels) -> list[Hashabl
     return found if len(labels) - len(found) >= 2 else []  # of two answers, both are real
 
 
-def listed_scales(
+def _listed_scales(
     order: Order, columns: Mapping[Name, Labels], codebook: Codebook, checked: bool
 ) -> dict[Name, list[Hashable]]:
     """For each column that ``order`` speaks of, its own spelling of the listed labels.

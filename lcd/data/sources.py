@@ -30,9 +30,10 @@ def encode_together(
 ) -> tuple[Table, dict[str, Table]]:
     """Code a target and its sources alike, matching columns by name and categories by label.
 
-    A source keeps the columns that it has and answers, and may have no rows. The categories of
-    a column of the target are those that any table shows. ``weights`` are the target's. With
-    ``scales`` each column is read as a scale, whose order any of the tables may state.
+    A source keeps those of the target's columns that it answers, and may have no rows. Its
+    other columns are not looked at. A column's categories are those that any table shows.
+    ``weights`` are the target's. With ``scales`` each column is read as a scale, whose order
+    any of the tables may state.
     """
     if isinstance(sources, Table) or getattr(sources, "ndim", 0) == 2:
         sources = [sources]
@@ -41,29 +42,27 @@ def encode_together(
     given = [target, *sources.values()]
     if counts is not None and not any(counts in column_names(data) for data in given):
         check_known([counts], column_names(target))
-    # A source's own column of weights is no variable either.
-    skipped = {counts, *Sampling(weights=weights).columns(target)}
 
-    def coded(data: Data, its_weights: Weights, is_target: bool) -> Table:
-        its_counts = counts if counts in column_names(data) else None
-        columns = [name for name in column_names(data) if name not in skipped]
-        table = code_table(data, columns, Sampling(its_counts, its_weights), missing)
-        if is_target:
-            check_table(table, given, missing)
+    def sampling(data: Data, its_weights: Weights = None) -> Sampling:
+        return Sampling(counts if counts in column_names(data) else None, its_weights)
+
+    def read(table: Table, data: Data) -> Table:
         if scales:
-            return on_scales(table, order, all_value_labels(data), checked=is_target)
+            return on_scales(table, order, all_value_labels(data), checked=data is target)
         warn_of_non_answers(table, data)
         return table
 
-    own = coded(target, weights, is_target=True)
+    own = code_table(target, None, sampling(target, weights), missing)
+    check_table(own, given, missing)
+    own = read(own, target)
     shared = dict(own.labels_of)
     tables = {}
     for key, source in sources.items():
         with errors_in(f"In {key!r}"):
-            table = _spelled_as(shared, coded(source, None, is_target=False))
+            columns = set(own.names).intersection(column_names(source))
+            table = code_table(source, columns, sampling(source), missing)
+            table = _spelled_as(shared, read(table, source))
             for name, theirs in table.labels_of.items():
-                if name not in shared:
-                    continue
                 check_spellings(name, shared[name] + theirs)
                 _check_comparable(name, own.labels_of[name], theirs, key)
                 if not set(theirs) <= set(shared[name]):
@@ -74,7 +73,7 @@ def encode_together(
     shared |= stated
 
     def recoded(table: Table) -> Table:
-        table = table.relabelled([shared.get(x, table.labels_of[x]) for x in table.names])
+        table = table.relabelled([shared[name] for name in table.names])
         if scales:
             return on_scales(replace(table, stated=frozenset(stated)), order, {}, checked=False)
         return table
@@ -84,11 +83,11 @@ def encode_together(
 
 def common_columns(key: str, source: Table, target: Table) -> Table:
     """The source with only those columns that the target has."""
-    common = [name for name in source.names if name in target.names]
+    common = set(source.names) & set(target.names)
     if not common:
         raise ValueError(
-            f"{key!r} shares no column with the target: it has {listing(source.names)}, and "
-            f"the target has {listing(target.names)}. Columns are matched by name."
+            f"{key!r} shares no column with the target, which has {listing(target.names)}. "
+            "Columns are matched by name."
         )
     return source.select(common)
 
@@ -97,7 +96,7 @@ def _spelled_as(known: Mapping[Name, Labels], source: Table) -> Table:
     """The columns that a source answers, with each label written as it is already known."""
     if source.n_rows:
         source = source.select(filter(source.labels_of.get, source.names))
-    labels = [as_in(known.get(name, ()), own) for name, own in source.labels_of.items()]
+    labels = [as_in(known[name], own) for name, own in source.labels_of.items()]
     return replace(source, labels=tuple(labels))
 
 
@@ -106,7 +105,7 @@ def _stated_orders(tables: list[Table], shared: Mapping[Name, Labels]) -> dict[N
     orders = {}
     for table in tables:
         for name, labels in table.labels_of.items():
-            if name in table.stated and set(labels) == set(shared.get(name, ())):
+            if name in table.stated and set(labels) == set(shared[name]):
                 orders[name] = labels
     return orders
 

@@ -49,17 +49,6 @@ class Table:
     stated: frozenset[Name] = frozenset()
     off_scale: Mapping[Name, Labels] = field(default_factory=dict)
 
-    @classmethod
-    def from_codes(
-        cls,
-        names: Sequence[Name],
-        labels: Sequence[Labels],
-        codes: np.ndarray,
-        counts: np.ndarray,
-    ) -> Table:
-        """The table of these rows, each of which occurs a whole number of times."""
-        return cls(tuple(names), tuple(labels), codes, counts).gathered()
-
     def gathered(self) -> Table:
         """The same people, with equal rows merged and sorted, and no row that counts for 0."""
         kept = np.flatnonzero(self.counts > 0)
@@ -282,9 +271,8 @@ def as_frame(data: object) -> pd.DataFrame:
         return data
     if not isinstance(data, Mapping) and np.asarray(data).ndim != 2:
         raise ValueError(
-            "Expected a DataFrame or a 2-D array with one column per variable, but got a "
-            f"{np.asarray(data).ndim}-D {type(data).__name__}. Read a file first, with "
-            "lcd.read or pandas.read_csv."
+            "Expected a DataFrame or a 2-D array with one column per variable. Read a file "
+            "first, with lcd.read or pandas.read_csv."
         )
     return pd.DataFrame(data)
 

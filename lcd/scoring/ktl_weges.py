@@ -155,9 +155,7 @@ def ktl_weges(
     knowledge = knowledge_of(answered, given, required, forbidden, tiers, max_parents)
     own = answered.complete()
     warn_of_few_rows(own)
-    used = {
-        key: _complete(key, rows, given, own) for key, rows in offered.items() if rows.n_rows
-    }
+    used = {key: _complete(key, rows, own) for key, rows in offered.items() if rows.n_rows}
     table, *others = aligned([own, *used.values()])
 
     score = WeightedScore([table, *others], reading, sample_size)
@@ -196,18 +194,12 @@ def _checked(
     return Reading2020(smoothing=smoothing, log_base=log_base)
 
 
-def _complete(key: str, source: Table, given: Table, target: Table) -> Table:
-    """A source's complete rows. ``target`` is ``given`` without its empty columns."""
+def _complete(key: str, source: Table, target: Table) -> Table:
+    """A source's complete rows, in the target's columns."""
     lacking = [name for name in target.names if name not in source.names]
-    extra = [name for name in source.names if name not in given.names]
-    faults = []
     if lacking:
-        faults.append(f"has no answers for {listing(lacking)}")
-    if extra:
-        faults.append(f"has {listing(extra)}, which the target lacks")
-    if faults:
         raise ValueError(
-            f"KTL-WeGES needs the same columns in every table, but {key!r} "
-            f"{' and '.join(faults)}. Keep only the shared columns, or use transfer_ges."
+            f"KTL-WeGES needs the target's columns in every source, but {key!r} has no answers "
+            f"for {listing(lacking)}. Keep only the shared columns, or use transfer_ges."
         )
     return source.select(target.names).trimmed().complete(where=f"In {key!r}: ")

@@ -71,8 +71,6 @@ def _read_if_ours(path: FilePath) -> bytes:
             ends += stream.read()
         text = ends.decode("latin-1").replace("\0", "")  # the zeros of PowerShell's UTF-16
         if f'"{FORMAT}"' not in text:
-            if '"command"' in text:
-                raise ValueError(f"{path} is what --json prints. Save a model with --save.")
             raise _damaged(path)
     return file.read_bytes()
 
@@ -106,5 +104,6 @@ def _digest(content: Json) -> str:
 
 def _damaged(path: FilePath) -> ValueError:
     return ValueError(
-        f"{path} is damaged, or is not a result that lcd saved. Fit and save it again."
+        f"{path} is damaged, or is not a result that save or --save wrote. Fit and save it "
+        "again."
     )

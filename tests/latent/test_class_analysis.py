@@ -241,7 +241,7 @@ def test_the_bootstrap_rejects_too_few_classes_and_no_more():
 def test_a_bootstrap_sample_has_the_models_answers_and_the_datas_gaps():
     codes, n = np.array([[0, 0, 0], [1, -1, 2]]), 10**9
     parameters = np.array([[0.7, *[0.7, 0.15, 0.15] * 3], [0.3, *[0.15, 0.7, 0.15] * 3]])
-    table = Table.from_codes("abc", [(0, 1, 2)] * 3, codes, np.array([n, 5]))
+    table = Table(tuple("abc"), ((0, 1, 2),) * 3, codes, np.array([n, 5])).gathered()
     drawn = simulate(Mixture(table), parameters, np.random.default_rng(0))
     whole = (drawn.codes >= 0).all(axis=1)
     assert drawn.counts[~whole].sum() == 5 and (drawn.codes[~whole, 1] == -1).all()

@@ -79,6 +79,7 @@ def test_numbers_in_the_labels_state_the_order(labels):
         ["Not at all", "Slightly", "Moderately", "Very", "Extremely"],
         ["Poor", "Fair", "Good", "Very good", "Excellent"],
         ["Very unlikely", "Unlikely", "Likely", "Very likely"],
+        ["Not at all", "Several days", "More than half the days", "Nearly every day"],
         ["none", "mild", "moderate", "severe"],
         ["low", "medium", "high"],
         ["Not sure", "Quite sure", "Very sure"],
@@ -254,10 +255,8 @@ def test_a_small_target_takes_its_direction_from_order_or_from_its_source():
     [
         FOREIGN,
         [",".join(FOREIGN)],
-        [
-            *FOREIGN[::-1],
-            *(x for name in CODES for x in ("--order", f"{name}={','.join(FOREIGN)}")),
-        ],
+        ["never", "always", "--order", *FOREIGN],
+        [f"{name}={','.join(FOREIGN)}" for name in CODES],
     ],
 )
 def test_the_command_line_takes_an_order(flags, tmp_path, capsys):

@@ -77,7 +77,7 @@ def test_the_fitted_tables_have_the_weighted_counts():
 
 
 def test_bad_input_is_named():
-    with pytest.raises(ValueError, match=r"'s' has no answers for 'Y' and has 'Z'"):
+    with pytest.raises(ValueError, match=r"'s' has no answers for 'Y'"):
         ktl_weges(HERE, {"s": THERE.rename(columns={"Y": "Z"})}, counts="n")
     for option in ("divergence", "smoothing", "log_base", "combine"):
         with pytest.raises(ValueError, match=option):

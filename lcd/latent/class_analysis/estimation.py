@@ -65,4 +65,4 @@ def simulate(mixture: Mixture, parameters: np.ndarray, rng: np.random.Generator)
         classes = classes[group]
         codes = codes[group]
         codes[:, j] = np.where(codes[:, j] < 0, -1, answers)
-    return Table.from_codes(table.names, table.labels, codes, people)
+    return Table(table.names, table.labels, codes, people).gathered()
