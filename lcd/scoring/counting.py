@@ -18,14 +18,14 @@ WHICH_TABLE = ("which table",)  # the name of the column that tells stacked tabl
 
 def n_cells(table: Table, columns: Iterable[Name]) -> int:
     """How many configurations some columns have, shown or not."""
-    return min(math.prod(table.sizes[table.position[name]] for name in columns), MOST_CELLS)
+    return min(math.prod(len(table.labels_of[name]) for name in columns), MOST_CELLS)
 
 
 def aligned(tables: Sequence[Table]) -> list[Table]:
     """The same rows, coded alike: a column has the categories that it has in any table."""
     labels: dict[Name, set] = defaultdict(set)
     for table in tables:
-        for name, own in zip(table.names, table.labels, strict=True):
+        for name, own in table.labels_of.items():
             labels[name].update(own)
     return [recoded(table, [ordered(labels[x]) for x in table.names]) for table in tables]
 
@@ -64,7 +64,7 @@ class PackedColumns:
         self.table = table
         # Without weights, bincount is faster.
         self._weights = None if (table.counts == 1).all() else table.counts.astype(float)
-        room = int(np.clip(len(table.codes) // 64, 16, 1024))  # categories of a wide column
+        room = int(np.clip(len(table.codes) // 64, 64, 1024))  # categories of a wide column
         self._width = max(room, *table.sizes)
         groups: list[list[Name]] = [[]]
         for name in table.names:

@@ -78,19 +78,18 @@ class TableScore(Score, ABC):
     and it lets families share their terms.
     """
 
+    cost_per_cell = 0.0  # what F pays for each cell of the table
+
     def __init__(self, table: Table) -> None:
         self.table = table
         self._packed = PackedColumns(table)
         self._term = cache(self._term_of)
+        self._sizes = np.array(table.sizes, dtype=float)
+        self._column_of = np.repeat(range(len(table.sizes)), table.sizes)  # each category's
 
     @abstractmethod
     def cell_terms(self, counts: np.ndarray, n_cells: float | np.ndarray) -> np.ndarray:
         """What each count adds to F, in a table of ``n_cells``. An empty cell adds nothing."""
-
-    @property
-    def cost_per_cell(self) -> float:
-        """What F pays for each cell of the table."""
-        return 0.0
 
     def __call__(self, node: Name, parents: Sequence[Name]) -> float:
         return self._term(ordered([*parents, node])) - self._term(ordered(parents))
@@ -116,11 +115,9 @@ class TableScore(Score, ABC):
 
     def _terms(self, counts: np.ndarray, size: int) -> np.ndarray:
         """F of a set with each column added, from counts (its cell, any column's category)."""
-        sizes = np.array(self.table.sizes)
-        wider = float(size) * sizes  # (columns,)
-        by_category = self.cell_terms(counts, np.repeat(wider, sizes)).sum(axis=0)
-        first_categories = np.cumsum(sizes) - sizes
-        return np.add.reduceat(by_category, first_categories) - self.cost_per_cell * wider
+        wider = size * self._sizes  # (columns,)
+        by_category = self.cell_terms(counts, wider[self._column_of]).sum(axis=0)
+        return np.bincount(self._column_of, by_category) - self.cost_per_cell * wider
 
 
 class BDeu(TableScore):
@@ -137,12 +134,12 @@ class BDeu(TableScore):
 class BIC(TableScore):
     """The maximised log-likelihood, less half of log n for each free parameter."""
 
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self.cost_per_cell = math.log(table.total) / 2
+
     def cell_terms(self, counts: np.ndarray, n_cells: float | np.ndarray) -> np.ndarray:
         return xlogy(counts, counts)
-
-    @property
-    def cost_per_cell(self) -> float:
-        return math.log(self.table.total) / 2
 
 
 class Posterior(Score):
