@@ -10,7 +10,7 @@ from lcd.experiments import trait_models
 from lcd.experiments.latent_metrics import Clusters, match_latents
 from lcd.experiments.latent_models import random_table
 from lcd.graphs import Graph, Network
-from lcd.graphs.equivalence import equivalence_class
+from lcd.graphs.equivalence import equivalence_class, topological_order
 from lcd.latent import LatentModel
 from lcd.names import Name, ordered
 from lcd.options import check_choice
@@ -77,6 +77,7 @@ def impure_model(
     correlation of 0.3, and loadings between 0.5 and 0.8 on a hidden parent.
     """
     check_choice("kind", kind, ["classes", "traits"])
+    topological_order(structure)  # refuses a cycle, and an edge without a direction
     rng = np.random.default_rng(seed)
     latents = [v for v in structure.nodes if v not in hidden]
     clusters = trait_models.numbered_clusters(latents, children)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lcd.graphs import Graph, Network
+from lcd.graphs.equivalence import topological_order
 from lcd.names import Name, ordered
 from lcd.options import check_choice
 
@@ -95,6 +96,7 @@ def latent_model(
 def named_structure(structure: str | Graph, known: Mapping[str, Graph]) -> Graph:
     """Read an argument that is a DAG, or the name of one."""
     if not isinstance(structure, str):
+        topological_order(structure)  # refuses a cycle, and an edge without a direction
         return structure
     check_choice("structure", structure, known)
     return known[structure]

@@ -1,9 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from benchmarks.models.agreement import adjusted_rand_index
+from lcd.experiments.impure_models import impure_model
 from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model, random_table
+from lcd.experiments.trait_models import trait_model
 from lcd.graphs import Graph
 
 DIAMOND = latent_model("SM3", shuffle=False)
@@ -61,3 +65,10 @@ def test_adjusted_rand_index_by_hand():
     # Of 15 pairs, 6 are together in the truth, 3 in the finding and 2 in both.
     expected = (2 - 6 * 3 / 15) / (4.5 - 6 * 3 / 15)
     assert adjusted_rand_index(true, {1: "uv", 2: "wx", 3: "yz"}) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("text", ["A -- B", "A -> B -> C -> A"])
+@pytest.mark.parametrize("draw", [latent_model, trait_model, partial(impure_model, "traits")])
+def test_a_structure_must_be_a_dag(draw, text):
+    with pytest.raises(ValueError, match="Expected a DAG"):
+        draw(Graph.parse(text))
