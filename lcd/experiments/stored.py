@@ -12,7 +12,6 @@ from pathlib import Path
 import pandas as pd
 
 from lcd.experiments.grid import DECIMALS, Grid, Row, run_grid
-from lcd.options import check_choice
 from lcd.writing import write_whole
 
 RESULTS = Path(__file__).parent / "results"
@@ -34,7 +33,9 @@ def load_results(name: str, *, versions: bool = False, folder: Path = RESULTS) -
         Where to look; by default, in the package.
     """
     path = Path(folder) / f"{name}.csv"
-    check_choice("name", name, sorted(file.stem for file in path.parent.glob("*.csv")))
+    if not path.exists():
+        stored = sorted(file.stem for file in path.parent.glob("*.csv"))
+        raise ValueError(f"There are no stored results named {name!r}. Use one of {stored}.")
     # Only an empty field is missing: a setting may well be called "None".
     frame = pd.read_csv(
         path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(_VERSIONS, str)

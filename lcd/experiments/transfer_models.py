@@ -3,11 +3,10 @@
 from itertools import permutations
 
 import numpy as np
-import pandas as pd
 
+from lcd.data import Table
 from lcd.graphs import Graph, Network
 from lcd.graphs.graph import reached
-from lcd.graphs.network import posterior_mean
 
 HOSTILE_CHANGE = 0.9
 
@@ -36,16 +35,11 @@ def related_network(
     """
     rng = np.random.default_rng(seed)
     dag = _changed(network.graph, change, rng)
-    rows = network.sample(n_rows, rng)
-    parents = {node: dag.parents(node) for node in network.tables}
-    codes = {node: pd.Index(network.labels[node]).get_indexer(rows[node]) for node in parents}
-    tables = {}
-    for node in parents:  # not Network.fit, which forgets a category that the sample lacks
-        family = (*parents[node], node)
-        counts = np.zeros([network.sizes[v] for v in family])
-        np.add.at(counts, tuple(codes[v] for v in family), 1)
-        tables[node] = posterior_mean(counts, 1.0)
-    return Network(parents, tables, network.labels)
+    # We code the rows ourselves, since `encode` would forget a category that the sample lacks.
+    codes = Network(network.parents, network.tables).sample(n_rows, rng)
+    names, labels = zip(*network.labels.items(), strict=True)
+    fitted = Network.fit(Table(names, labels, codes.to_numpy(), np.ones(n_rows)), dag)
+    return Network(fitted.parents, {v: fitted.tables[v] for v in names}, network.labels)
 
 
 def hostile_network(

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
 from lcd.graphs.graph import Edge, Graph, flipped, reached
-from lcd.names import Name, ordered
+from lcd.names import Name, commas, ordered
 
 
 def topological_order(dag: Graph) -> tuple[Name, ...]:
@@ -154,7 +154,7 @@ def extension(pdag: Graph) -> dict[Name, set[Name]]:
         if len(left) == n_left:
             raise ValueError(
                 "No DAG fits this graph: any way to orient the edges among "
-                f"{', '.join(map(str, ordered(left)))} makes a cycle or a new v-structure."
+                f"{commas(ordered(left))} makes a cycle or a new v-structure."
             )
     return dict(reversed(last_first.items()))
 

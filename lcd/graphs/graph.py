@@ -59,13 +59,14 @@ class Graph(Result):
         latents: Iterable[Name] = (),
         arcs: Iterable[Edge] = (),
     ) -> None:
-        arrows = {(a, b) for a, b in directed_edges}
-        lines = flipped(undirected_edges)
+        arrows = [(a, b) for a, b in directed_edges]
+        lines = [(a, b) for a, b in undirected_edges]
         arcs = frozenset(arcs).union(arrows, lines, flipped(lines))
-        for a, b in arrows | lines:
+        for a, b in arrows + lines:
             if a == b:
                 raise ValueError(f"An edge cannot join {a!r} to itself.")
-            if (a, b) in arrows and (b, a) in arcs:
+        for a, b in arrows:
+            if (b, a) in arcs:
                 raise ValueError(f"{a!r} and {b!r} are joined twice, in different directions.")
         names = ordered({*nodes, *chain(*arcs)})
         hidden = ordered(name_set(latents).intersection(names))

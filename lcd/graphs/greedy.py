@@ -14,7 +14,7 @@ from lcd.graphs.gains import EdgeGain, Gains, LocalScore, ScoreGains, VStructure
 from lcd.graphs.graph import Edge, Graph, flipped
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.operators import Move
-from lcd.names import Name, ordered
+from lcd.names import Name, commas, ordered
 from lcd.progress import track
 
 
@@ -66,7 +66,7 @@ class Step:
             return f"Start with {len(self.graph.skeleton)} edge(s) that fit the knowledge"
         if self.operator == "restart":
             return f"Restart without the edges at {self.y} {self.gain:+.2f}"
-        subset = ", ".join(map(str, self.subset))
+        subset = commas(self.subset)
         return f"{self.operator.title()}({self.x}, {self.y}, {{{subset}}}) {self.gain:+.2f}"
 
 

@@ -67,16 +67,12 @@ class Knowledge:
 
         self.required = set(required)
         heads = [b for _, b in self.required]
-        _refuse_required(
-            {
-                "are also forbidden": self.required & set(forbidden),
-                "point from a later tier to an earlier one": self.required & backwards,
-                "form a cycle": {(a, b) for a, b in required if a in reached(required, b)},
-                f"exceed max_parents={max_parents}": {
-                    (a, b) for a, b in required if heads.count(b) > self.max_parents
-                },
-            }
-        )
+        on_a_cycle = {(a, b) for a, b in required if a in reached(required, b)}
+        too_many = {(a, b) for a, b in required if heads.count(b) > self.max_parents}
+        _refuse(self.required & set(forbidden), "are also forbidden")
+        _refuse(self.required & backwards, "point from a later tier to an earlier one")
+        _refuse(on_a_cycle, "form a cycle")
+        _refuse(too_many, f"exceed max_parents={max_parents}")
         #: Every arrow that is ruled out. It is empty if nothing is known about the edges.
         self.forbidden = backwards.union(forbidden, flipped(required))
 
@@ -145,12 +141,8 @@ class Knowledge:
         return backwards
 
 
-def _refuse_required(faults: dict[str, set[Edge]]) -> None:
-    """Name the required edges that have each fault, if any have."""
-    sentences = []
-    for fault, edges in faults.items():
-        if edges:
-            listed = ", ".join(ordered(f"{a} -> {b}" for a, b in edges))
-            sentences.append(f"Required edges {fault}: {listed}. ")
-    if sentences:
-        raise ValueError("".join(sentences) + "Drop an edge or relax the rule.")
+def _refuse(edges: set[Edge], fault: str) -> None:
+    """Name the required edges that have a fault, if any have."""
+    if edges:
+        listed = ", ".join(ordered(f"{a} -> {b}" for a, b in edges))
+        raise ValueError(f"Required edges {fault}: {listed}. Drop an edge or relax the rule.")

@@ -70,7 +70,7 @@ class Network:
         for node in dag.nodes:
             seen = table.contingency([*parents[node], node])
             tables[node] = posterior_mean(seen, equivalent_sample_size)
-        return cls(parents, tables, dict(zip(table.names, table.labels, strict=True)))
+        return cls(parents, tables, table.labels_of)
 
     def with_table(self, node: Name, table: np.ndarray) -> Network:
         """The same network with another table, of the same shape, at one node."""

@@ -100,17 +100,19 @@ def turns(
     """
     for clique in cliques_around(graph, y):
         parents = clique | graph.pa[y]
-        children = ordered(graph.ch[y] | graph.ne[y] - clique)
+        # Each x is a child of y in that DAG, though the class may leave the edge undirected.
+        children = ordered(graph.ch[y] | (graph.ne[y] - clique))
         for x in knowledge.further_parents(y, parents, children):
             common = graph.ne[y] & graph.adj[x]
             if x in graph.ne[y]:
                 # It must make a v-structure, and no path among y's neighbours a cycle.
-                others = graph.pa[x] | clique & common  # the other parents of x
-                blocked = set(graph.nodes) - graph.ne[y] | others | {x}
+                others = graph.pa[x] | (clique & common)  # the other parents of x
+                blocked = (set(graph.nodes) - graph.ne[y]) | others | {x}
                 apart = clique - common
                 if not apart or common & reached(graph.arcs, *apart, blocked=blocked):
                     continue
             else:
+                # NA must be in the clique, and no other path from y to x may close a cycle.
                 others = graph.pa[x] - {y}
                 blocked = graph.ne[x] | clique | {x}
                 if common - clique or others & reached(graph.arcs, y, blocked=blocked):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lcd.graphs.equivalence import apply_meek_rules, orient_together, v_structures
 from lcd.graphs.graph import Edge, Graph
-from lcd.names import Name, ordered
+from lcd.names import Name, commas, ordered
 from lcd.result import Result
 
 Test = Callable[[Name, Name, tuple[Name, ...]], bool]
@@ -77,7 +77,7 @@ def pc(
             if found:
                 separators[a, b] = found
                 skeleton = Graph(nodes, arcs=skeleton.arcs - {(a, b), (b, a)})
-                given = " given " + ", ".join(map(str, found[0])) if size else ""
+                given = f" given {commas(found[0])}" if size else ""
                 steps.append(Step(f"{a} and {b} are independent{given}", skeleton))
 
     pattern, conflicts = _orient_colliders(skeleton, separators)

@@ -132,7 +132,7 @@ class FilledRows:
 def _commonest_first(table: Table) -> Table:
     """Order each column's categories by their counts, so that no draw depends on a label."""
     labels = []
-    for name, own in zip(table.names, table.labels, strict=True):
+    for name, own in table.labels_of.items():
         order = np.argsort(-table.contingency([name]), stable=True)
         labels.append(tuple(own[k] for k in order))
     return table.relabelled(labels)

@@ -115,7 +115,7 @@ class GESResult(Result):
         names = self.table.names
         parents = {node: self.dag.parents(node) for node in names}
         tables = {node: self._fit_table(node, [*parents[node], node]) for node in names}
-        return Network(parents, tables, dict(zip(names, self.table.labels, strict=True)))
+        return Network(parents, tables, self.table.labels_of)
 
     def to_pgmpy(self) -> "DiscreteBayesianNetwork":
         """The same fitted network as a pgmpy ``DiscreteBayesianNetwork``."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from itertools import combinations, permutations, product
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -219,6 +220,32 @@ def test_rounding_does_not_break_ties():
         )
 
     assert len({search(seed).graph for seed in range(10)}) == 1
+
+
+def test_nothing_depends_on_the_order_of_a_set():
+    def outcomes(salt):
+        class Name(str):  # as under another PYTHONHASHSEED
+            def __hash__(self):
+                return hash((salt, str(self)))
+
+        nodes = a, b, c, d, e = [Name(v) for v in "ABCDE"]
+        knowledge = Knowledge([*nodes, 7], required=[(e, d)], tiers=[[c], [a]])
+        with pytest.raises(ValueError, match="twice") as refusal:
+            Graph(nodes, [(a, b), (b, a), (c, d), (d, c)])
+        found = [str(refusal.value)]
+        for seed in range(4):
+
+            def score(node, parents, seed=seed):  # full of ties, and not score equivalent
+                return crc32(repr((seed, node, parents)).encode()) % 3
+
+            for known in (None, knowledge):
+                search = greedy_equivalence_search(
+                    knowledge.nodes, score, knowledge=known, turning=True, thorough=seed == 0
+                )
+                found.append(repr(search))
+        return found
+
+    assert outcomes(0) == outcomes(1) == outcomes(2)
 
 
 def test_minus_infinity_rules_a_family_out_and_nan_is_refused():

@@ -8,7 +8,7 @@ from lcd.data import Data, Missing, Name, Table, encode, warn
 from lcd.data.warning import TooFewRowsWarning
 from lcd.graphs import Graph
 from lcd.graphs.graph import AmongLatents, Edge
-from lcd.names import latent_names
+from lcd.names import commas, latent_names
 from lcd.result import Result
 
 MAX_BASELINE_COLUMNS = 32
@@ -37,17 +37,17 @@ class BaselineResult(AmongLatents, Result):
     n_rows: int
 
     def _summary(self) -> str:
-        lines = [f"{name}: {', '.join(map(str, its))}" for name, its in self.clusters.items()]
+        lines = [f"{name}: {commas(its)}" for name, its in self.clusters.items()]
         lines += map(self.graph.edge_text, self.graph.edges)
         if self.unassigned:
-            lines.append(f"unassigned: {', '.join(map(str, self.unassigned))}")
+            lines.append(f"unassigned: {commas(self.unassigned)}")
         return "\n".join(lines)
 
 
 def read(data: Data, counts: Name | None, missing: Missing) -> tuple[Table, list[Name]]:
     """The complete rows of the columns that vary, and the names of those that do not."""
     table = encode(data, counts=counts, missing=missing).complete()
-    varying = [name for name, size in zip(table.names, table.sizes, strict=True) if size > 1]
+    varying = [name for name in table.names if len(table.labels_of[name]) > 1]
     if not 3 <= len(varying) <= MAX_BASELINE_COLUMNS:
         raise ValueError(
             f"The baselines need 3 to {MAX_BASELINE_COLUMNS} columns that vary, and the data "
