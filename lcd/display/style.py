@@ -96,8 +96,7 @@ def add_legend(
     """A legend of labelled artists under a figure, which grows to hold it."""
     if keys or title:
         n_lines = math.ceil(len(keys) / across) + len(title.splitlines())
-        width, height = figure.get_size_inches()
-        figure.set_size_inches(max(width, 4.4), height + 0.1 + 0.22 * n_lines)
+        figure.set_figheight(figure.get_figheight() + 0.1 + 0.22 * n_lines)
         figure.legend(
             handles=keys or [Patch(visible=False, label=" ")],
             loc="outside lower center",

@@ -16,6 +16,7 @@ from matplotlib.colors import to_rgba
 import lcd
 from lcd.cli import main
 from lcd.display import COLOURS
+from lcd.display.results.diagrams import draw_model
 from lcd.experiments.networks import coma
 
 pytestmark = pytest.mark.filterwarnings("ignore::lcd.DataWarning")
@@ -223,7 +224,13 @@ def test_an_arrow_and_a_shared_cause_of_one_pair_each_have_their_number():
     sizes = [*model.edge_sizes.values(), *model.confounded.values()]
     numbers = {f"{size.value:z.2f}" for size in sizes}
     assert len(numbers) == 3
-    assert numbers <= {text.get_text() for text in model.plot().axes[0].texts}
+    (ax,) = draw_model(model, with_columns=False).axes  # narrower than its legend
+    ax.figure.canvas.draw()
+    spots = {text.get_text(): text.get_window_extent() for text in ax.texts}
+    assert numbers <= set(spots)
+    (arc,) = [edge for edge in ax.patches if edge.get_edgecolor() == to_rgba(COLOURS.green)]
+    path = arc.get_transform().transform_path(arc.get_path())
+    assert path.intersects_bbox(spots[f"{sizes[-1].value:z.2f}"], filled=False)
 
 
 def test_a_comparison_draws_each_bic():

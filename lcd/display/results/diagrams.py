@@ -37,6 +37,7 @@ VERDICTS = {
     "extra": ("not expected", "plain", COLOURS.orange),
     "missing": ("expected, not found", "unsure", COLOURS.grey),
 }
+LEGEND_WIDTH = 4.4  # in inches
 
 
 class Mark(NamedTuple):
@@ -62,10 +63,16 @@ def draw_marked(graph: Graph, marks: Sequence[Mark], note: str = "", **options: 
     styles.pop("plain", None)
     styles.pop("undrawn", None)
     title = None if graph.nodes or options.get("clusters") else "The graph has no nodes"
-    figure = figure_of(
-        draw_graph(graph, edge_colours=colours, title=title, **styles, **options)
-    )
-    add_legend(figure, keys, note if graph.skeleton else "")
+    ax = draw_graph(graph, edge_colours=colours, title=title, **styles, **options)
+    figure = figure_of(ax)
+    note = note if graph.skeleton else ""
+    spare = LEGEND_WIDTH - figure.get_figwidth()
+    if spare > 0 and (keys or note):
+        # The axes are in inches. Stretching them would pull the numbers off their arcs.
+        figure.set_figwidth(LEGEND_WIDTH)
+        left, right = ax.get_xlim()
+        ax.set_xlim(left - spare / 2, right + spare / 2)
+    add_legend(figure, keys, note)
     return figure
 
 
