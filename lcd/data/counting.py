@@ -36,7 +36,8 @@ def number_cells(
     """
     most = max(8 * len(table.codes), 2**12)  # until then, empty cells cost less than sorting
     n_cells = math.prod(len(table.labels_of[name]) for name in (*given, *columns))
-    cell = np.zeros(len(table.codes), np.int16 if n_cells < 2**15 else np.intp)  # quicker
+    dtype = np.int16 if n_cells < 2**15 else np.intp  # the smaller is quicker
+    cell: np.ndarray = np.zeros(len(table.codes), dtype)
     shape = [1]
     for name in (*given, *columns):
         j = table.position[name]

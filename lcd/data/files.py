@@ -183,12 +183,7 @@ def _reading(ending: str, encoding: str | None) -> Iterator[None]:
             ".sav, .dta, .parquet, .xlsx or .gz."
         ) from None
     except Exception as error:  # each library has errors of its own for a damaged file
-        cause = str(error).rstrip(".")
-        if ending in WORKBOOKS:
-            cause = (
-                "it may be damaged, or in an old format. Save it again as .xlsx or CSV. If it "
-                "is really text, rename it to end in .csv"
-            )
         raise ValueError(
-            f"This cannot be read as a {ending or 'text'} file: {cause}."
+            f"This cannot be read as a {ending or 'text'} file ({error}). If it is damaged or "
+            "in an old format, save it again. If it is plain text, rename it to end in .csv."
         ) from None

@@ -22,7 +22,7 @@ from lcd.data.wording import by_number, by_wording, number_in
 from lcd.names import Name, listing, ordered
 
 #: Labels from low to high: one list for every column that has them, or a list for each column.
-Order: TypeAlias = Iterable[Hashable] | Mapping[Name, Iterable[Hashable]] | None
+Order: TypeAlias = Collection[Hashable] | Mapping[Name, Collection[Hashable]] | None
 Codebook: TypeAlias = Mapping[Name, ValueLabels]
 
 
