@@ -63,6 +63,8 @@ class TraitModel(LatentModel):
         has no path coefficient, so ``--`` is a partial correlation. ``error`` is the standard
         error of the ``estimate``. ``lower`` and ``upper`` are its 95% interval, which also
         allows for ``inflation``.
+
+        ``edges`` sizes an edge with no graph imposed, so the two differ if the graph misfits.
         """
         return self._parameters.copy()
 
@@ -73,6 +75,8 @@ class TraitModel(LatentModel):
 
     @property
     def confounded(self) -> dict[Edge, Estimate]:
+        if not self.fitted.traits.confounded:  # which spares the errors of the parameters
+            return {}
         shared = self._estimates("<->")
         return {pair: size for pair, size in shared.items() if pair[0] in self.graph.nodes}
 

@@ -98,8 +98,8 @@ class Filled:
         together = self.ordinal.pairs.together[self._complete.pairs]
         self.block_size = max(_BLOCK_CELLS // len(together), 128)
 
-        self._has_gaps = (self.table.codes < 0).any()
-        if self._has_gaps:
+        self._has_gap = (self.table.codes < 0).any(axis=1)
+        if self._has_gap.any():
             maxima = run_em(
                 self._step, np.asarray, self._parameters(), _TOLERANCE, _MOST_CYCLES
             )
@@ -113,7 +113,7 @@ class Filled:
         With gaps a row also moves the model, and so what is filled in for the other rows.
         """
         complete = self._complete
-        if not self._has_gaps:
+        if not self._has_gap.any():
             return lambda rows: combine(complete.of(complete.marks(self.table.codes[rows])))
         feedback = self._feedback(combine)
 
@@ -178,10 +178,11 @@ class Filled:
         thresholds = sparse.eye_array(len(self.ordinal.pairs.owner))
         to_t = sparse.block_diag([jacobian.T @ self._precisions, thresholds], "csr")
 
-        # Each row is filled once, or more often if it is common and that is cheap.
+        # A row with a gap is filled once, or more often if it is common and that is cheap.
         counts = self.table.counts
         n_draws = min(_MOST_DRAWS, 4 * self.block_size)
         repeats = np.ceil(n_draws * counts / self.table.total).astype(int)
+        repeats[~self._has_gap] = 1
         rng = np.random.default_rng(0)
         observed = missing = whole = np.zeros(())
         for rows in self._blocks(np.repeat(range(len(counts)), repeats)):
