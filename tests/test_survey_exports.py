@@ -227,7 +227,7 @@ def test_a_status_of_ones_own_costs_no_rows(saved):
     assert len(lcd.read(saved([[*NAMES, *ANSWERS], texts, *rows]))) == N
 
 
-@pytest.mark.parametrize("own", [[1, 2], [1, 2, 3, 4], ["tested", "untested"]])
+@pytest.mark.parametrize("own", [[0, 1], [1, 2], [1, 2, 3, 4], ["tested", "untested"]])
 @pytest.mark.parametrize("names", [["response_id", "status"], ["name", "response_type"]])
 def test_names_like_those_of_qualtrics_cost_no_rows(saved, names, own):
     rows = [["x", own[i % len(own)], *row] for i, row in enumerate(PEOPLE)]

@@ -107,7 +107,11 @@ def _qualtrics_columns(table: pd.DataFrame) -> dict[str, int]:
     by_question = _qualtrics_fields(map(table.attrs.get("questions", {}).get, table))
     # The texts are surer, and older exports name these columns V1 to V10. But in another
     # language only a few of the texts read as in English.
-    return by_question if 2 * len(by_question) > len(by_name) else by_name
+    own = by_question if 2 * len(by_question) > len(by_name) else by_name
+    if list(filter(QUALTRICS_ONLY.fullmatch, own)) == ["responseid"]:  # which anyone may number
+        ids = table.iloc[:, own["responseid"]].astype(str)
+        return own if ids.str.startswith("R_").any() else {}
+    return own
 
 
 def _trial_marks(column: pd.Series) -> list[object]:
