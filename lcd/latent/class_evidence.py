@@ -138,7 +138,7 @@ class ClassEvidence:
             self.doubts = [_NOT_TRIED]
             return None
         table = self.joints.of(tuple(sizes))
-        cells = np.arange(n_cells).reshape(table.start.shape)
+        cells: np.ndarray = np.arange(n_cells).reshape(table.start.shape)
         cells = np.moveaxis(cells, [among.index(x), among.index(y)], [0, 1])
         cells = cells.reshape(*cells.shape[:2], -1)
         return table._replace(

@@ -59,7 +59,8 @@ def _more_and_more_states(mixture: Mixture) -> Iterator[Solution]:
 
 def _split(mixture: Mixture, parameters: np.ndarray) -> np.ndarray:
     """Split the state in which the columns are most related, along its main residual axis."""
-    products = sum(scores @ scores.mT for _, scores in mixture.class_scores(parameters))
+    blocks = (scores @ scores.mT for _, scores in mixture.class_scores(parameters))
+    products = sum(blocks, np.zeros(()))  # Σ s s' in each state, as (states, W, W)
     n = products[:, 0, 0] + 1  # the people in each state
     scale = np.sqrt(parameters[:, 0] @ parameters)
     across = mixture.owner[:, None] != mixture.owner  # pairs of different columns
@@ -128,7 +129,7 @@ def ties(table: Table, alone: Mapping[Name, Network]) -> np.ndarray:
 def side_by_side(table: Table, alone: Mapping[Name, Network]) -> Network:
     """One network of the nodes and the table's columns, in which the nodes are independent."""
     parents: dict[Name, tuple[Name, ...]] = {}
-    tables = {}
+    tables: dict[Name, np.ndarray] = {}
     for node, network in alone.items():
         parents |= network.parents
         tables |= {v: own for v, own in network.tables.items() if v == node or v in table.names}

@@ -15,7 +15,7 @@ from lcd.names import Name
 from lcd.network import Errors
 from lcd.network.answers import Answers, surprises
 from lcd.network.conditionals import TINY
-from lcd.network.covariance import ScoreSums, delta_method, sandwich, sum_scores
+from lcd.network.covariance import ScoreSums, delta_method, sum_scores
 
 _MOST_KEPT = 5_000_000  # slopes, in the tables that are kept for reuse
 _PRIOR_ROWS = 2  # keep a cell of observed answers that is empty by chance from making an edge
@@ -151,8 +151,11 @@ def _newton_step(
     start: np.ndarray, slopes: np.ndarray, sums: ScoreSums, ridge: float, free: bool
 ) -> JointTable:
     """The step A⁻¹ Σ w s. The table's own parameters are the first of those in ``sums``."""
-    own = slice(len(slopes))
-    inverse = sandwich(sums.information, sums.information, ridge)
-    chances = start + np.tensordot(inverse[own] @ sums.gradient, slopes, 1)
-    covariance = delta_method(inverse[own], sums.meat + ridge * np.eye(len(inverse)))
-    return JointTable(start, chances, slopes, covariance, inverse[own, own].copy(), free)
+    prior = ridge * np.eye(len(sums.gradient))
+    # Only their rows of A⁻¹ are needed, as (own parameters, parameters).
+    inverse = np.linalg.solve(sums.information + prior, np.eye(len(prior), len(slopes))).T
+    chances = start + np.tensordot(inverse @ sums.gradient, slopes, 1)
+    covariance = delta_method(inverse, sums.meat + prior)
+    return JointTable(
+        start, chances, slopes, covariance, inverse[:, : len(slopes)].copy(), free
+    )
