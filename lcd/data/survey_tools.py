@@ -108,9 +108,10 @@ def _qualtrics_columns(table: pd.DataFrame) -> dict[str, int]:
     # The texts are surer, and older exports name these columns V1 to V10. But in another
     # language only a few of the texts read as in English.
     own = by_question if 2 * len(by_question) > len(by_name) else by_name
-    if list(filter(QUALTRICS_ONLY.fullmatch, own)) == ["responseid"]:  # which anyone may number
-        ids = table.iloc[:, own["responseid"]].astype(str)
-        return own if ids.str.startswith("R_").any() else {}
+    # Anyone may give a response an id or a type. Then it takes Qualtrics's own form of id.
+    if set(filter(QUALTRICS_ONLY.fullmatch, own)) <= {"responseid", "responsetype"}:
+        first = table.iloc[:1, list(own.values())].to_numpy().flat
+        return own if any(str(cell).startswith("R_") for cell in first) else {}
     return own
 
 
