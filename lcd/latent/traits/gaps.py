@@ -41,30 +41,37 @@ class Prediction:
     def __init__(self, grid: Grid, complete: Influences, codes: np.ndarray) -> None:
         ordinal = complete.ordinal
         self._grid = grid
-        self._owner = ordinal.pairs.owner
-        self._usually_above = ndtr(-np.concatenate(ordinal.thresholds))[:, None]
-        self.marks = complete.marks(codes)
-        self._rows = np.flatnonzero((codes < 0).any(axis=1))
-        self._is_gap = codes[self._rows].T < 0
-        belief, self._covariance = grid.posterior(codes[self._rows])
+        gapped = np.flatnonzero((codes < 0).any(axis=1))
+        is_gap = codes[gapped].T < 0  # (columns, those rows)
+        belief, self._covariance = grid.posterior(codes[gapped])
 
         # Each response is about normal, with this mean and spread, as (columns, rows).
         loadings = grid.loadings[:, None]
         mean = loadings * (belief @ GRID).T[grid.labels]
         spread = np.sqrt(1 - loadings**2 * (1 - self._covariance.T[grid.labels, grid.labels]))
-        self._to_cuts = np.concatenate(grid.thresholds)[:, None] - mean[self._owner]
-        cuts = self._to_cuts / spread[self._owner]  # (thresholds, rows)
-        self.marks = self._filled(ndtr(-cuts))
+
+        # A gap has a blank mark at each threshold of its column.
+        cut, row = np.nonzero(is_gap[ordinal.pairs.owner])
+        self._blanks = cut, gapped[row]
+        self._gaps = ordinal.pairs.owner[cut], row
+        self._usually_above = ndtr(-np.concatenate(ordinal.thresholds))[cut]
+        self._to_cuts = np.concatenate(grid.thresholds)[cut] - mean[self._gaps]
+        cuts = self._to_cuts / spread[self._gaps]
+        self.marks = complete.marks(codes)
+        self.marks[self._blanks] = ndtr(-cuts) - self._usually_above
 
         # Two gaps in one row are correlated, through what the row leaves open of its traits.
+        of_steps = hermite_steps(cuts, _TERMS) * ordinal.steps.sum(axis=0)[cut]
+        hermite = np.zeros((*is_gap.shape, _TERMS))  # of each gap's score
+        np.add.at(hermite, self._gaps, of_steps.T)
         first, second = complete.pairs
-        pair, row = np.nonzero(self._is_gap[first] & self._is_gap[second])
+        pair, row = np.nonzero(is_gap[first] & is_gap[second])
         both = np.array([first[pair], second[pair]])  # their columns
-        rho = self._covariance[row, *grid.labels[both]] * (loadings / spread)[both, row].prod(0)
-        hermite = ordinal.steps @ hermite_steps(cuts, _TERMS)  # (terms, columns, rows)
-        values = mehler(rho, hermite[:, both, row].prod(axis=1))
+        reach = (loadings / spread)[both, row].prod(axis=0)
+        rho = reach * self._covariance[row, *grid.labels[both]]
+        values = mehler(rho, hermite[both, row].prod(axis=0).T)
         shape = len(first), len(codes)
-        self.covariances = sparse.coo_array((values, (pair, self._rows[row])), shape)
+        self.covariances = sparse.coo_array((values, (pair, gapped[row])), shape)
 
     def drawn(self, rng: np.random.Generator) -> np.ndarray:
         """The marks, with a random answer from the model in each gap."""
@@ -72,12 +79,8 @@ class Prediction:
         traits = np.vecdot(roots, rng.normal(size=roots[:, :1].shape)).T  # less their means
         loadings = self._grid.loadings[:, None]
         responses = rng.normal(loadings * traits[self._grid.labels], np.sqrt(1 - loadings**2))
-        return self._filled(responses[self._owner] > self._to_cuts)
-
-    def _filled(self, above: np.ndarray) -> np.ndarray:
-        cut, row = np.nonzero(self._is_gap[self._owner])
         marks = self.marks.copy()
-        marks[cut, self._rows[row]] = (above - self._usually_above)[cut, row]
+        marks[self._blanks] = (responses[self._gaps] > self._to_cuts) - self._usually_above
         return marks
 
 
