@@ -1,4 +1,4 @@
-"""Time and memory of ``discover_latents`` on 60 columns under 15 latents, as the rows grow.
+"""Time and memory of ``discover_latents`` on binary latents, as the rows and columns grow.
 
 Each size runs in a fresh process, whose peak memory includes the sample and the libraries.
 """
@@ -16,22 +16,26 @@ from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model
 
 
-def measure(n):
+CASES = [(15, 4, 5_000), (15, 4, 50_000), (40, 5, 5_000)]  # latents, children, rows
+
+
+def measure(k, children, n):
     rng = np.random.default_rng(0)
-    names = [f"L{i + 1}" for i in range(15)]
+    names = [f"L{i + 1}" for i in range(k)]
     # A random tree, in which every fourth latent takes a second parent.
     edges = [
         (names[parent], names[i])
-        for i in range(1, 15)
+        for i in range(1, k)
         for parent in rng.choice(i, 1 + (i % 4 == 0), replace=False)
     ]
-    truth = latent_model(Graph(names, edges), children=4, seed=rng)
+    truth = latent_model(Graph(names, edges), children=children, seed=rng)
     data = truth.sample(n, rng)
     start = process_time()
     found = discover_latents(data, progress=False)
     seconds = process_time() - start
     errors = latent_errors(truth, found.clusters, found.graph)
     return {
+        "columns": k * children,
         "rows": n,
         "cpu_seconds": round(seconds, 1),
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
@@ -40,6 +44,6 @@ def measure(n):
 
 if __name__ == "__main__":
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        results = pd.DataFrame(pool.map(measure, [5_000, 50_000], chunksize=1))
+        results = pd.DataFrame(pool.starmap(measure, CASES, chunksize=1))
     results.to_csv(Path(__file__).parent / "results" / "latent_scaling.csv", index=False)
     print(results)
