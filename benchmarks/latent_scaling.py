@@ -15,7 +15,6 @@ from lcd import Graph, discover_latents
 from lcd.experiments.latent_metrics import latent_errors
 from lcd.experiments.latent_models import latent_model
 
-
 CASES = [(15, 4, 5_000), (15, 4, 50_000), (40, 5, 5_000)]  # latents, children, rows
 
 
