@@ -25,6 +25,7 @@ from lcd.network.em import run_em
 Combine = Callable[[np.ndarray], np.ndarray]
 
 _BLOCK_CELLS = 1_000_000  # rows times pairs of columns, at a time
+_SWEEPS = 3  # on binary items a fourth moves a correlation by 0.001, and the third by 0.01
 _TERMS = 4  # of Mehler's series for two gaps in a row, whose responses correlate under 0.7
 _TOLERANCE = 1e-3  # of n times the squared length of a step
 _MOST_CYCLES = 40
@@ -43,7 +44,7 @@ class Prediction:
         self._grid = grid
         gapped = np.flatnonzero((codes < 0).any(axis=1))
         is_gap = codes[gapped].T < 0  # (columns, those rows)
-        belief, self._covariance = grid.posterior(codes[gapped])
+        belief, self._covariance = grid.posterior(codes[gapped], _SWEEPS)
 
         # Each response is about normal, with this mean and spread, as (columns, rows).
         loadings = grid.loadings[:, None]

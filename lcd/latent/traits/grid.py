@@ -87,9 +87,9 @@ class Grid:
     def expected(self, codes: np.ndarray, functions: np.ndarray) -> np.ndarray:
         """Posterior means of some functions on ``GRID``, as (rows, traits, functions)."""
         chunks = np.array_split(codes, 1 + len(codes) // _CHUNK)
-        return np.vstack([self.posterior(rows)[0] @ functions for rows in chunks])
+        return np.vstack([self.posterior(rows, _SWEEPS)[0] @ functions for rows in chunks])
 
-    def posterior(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def posterior(self, codes: np.ndarray, sweeps: int) -> tuple[np.ndarray, np.ndarray]:
         """Each trait's, as (rows, traits, values), and their covariance in each row.
 
         By expectation propagation (Minka 2001): a trait's own answers count exactly, and reach
@@ -103,7 +103,7 @@ class Grid:
         prior = np.linalg.inv(positive_definite(self.between, 1e-4))
         # The Gaussian factors exp(pull θ - precision θ² / 2), as (rows, traits).
         precision = pull = np.zeros(own.shape[:2])
-        for _ in range(_SWEEPS):
+        for _ in range(sweeps):
             covariance = np.linalg.inv(prior + precision[:, None] * np.eye(len(prior)))
             variance = covariance.diagonal(axis1=1, axis2=2)
             # The same for what the other traits' answers say of each trait.
