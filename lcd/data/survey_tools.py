@@ -109,7 +109,8 @@ def _qualtrics_columns(table: pd.DataFrame) -> dict[str, int]:
     # language only a few of the texts read as in English.
     own = by_question if 2 * len(by_question) > len(by_name) else by_name
     # Anyone may give a response an id or a type. Then it takes Qualtrics's own form of id.
-    if set(filter(QUALTRICS_ONLY.fullmatch, own)) <= {"responseid", "responsetype"}:
+    telling = set(filter(QUALTRICS_ONLY.fullmatch, own)) - {"responseid", "responsetype"}
+    if not telling and not by_question:
         first = table.iloc[:1, list(own.values())].to_numpy().flat
         return own if any(str(cell).startswith("R_") for cell in first) else {}
     return own
