@@ -55,6 +55,7 @@ SAME_EDGE = 0.9  # the prior chance that a dependence is as a source has it
 # The edges.
 WINDOW = 15  # a graph whose score is this far under the best is not followed up
 OPEN_ODDS = 20  # against a graph that an effect still allows for: 5%, as its interval has
+PATIENCE = 1_000  # graphs scored with no better one found
 FEW_SHARED = 0.25  # of the rows that two columns would share if their gaps were unrelated
 SURE = doubts.SURE
 SMALL = 0.15  # an absence is supported if the edge's interval stays under this size

@@ -16,7 +16,7 @@ from lcd.graphs.gains import EdgeGain, Gains, VStructureScores
 from lcd.graphs.greedy import BACKWARD, FORWARD, Phase, greedy_search_by_gain
 from lcd.graphs.knowledge import Knowledge
 from lcd.graphs.operators import Move
-from lcd.latent.constants import MOST_GRAPHS, OPEN_ODDS, WINDOW
+from lcd.latent.constants import MOST_GRAPHS, OPEN_ODDS, PATIENCE, WINDOW
 from lcd.latent.structure.dags import member_of
 from lcd.names import Name, ordered
 
@@ -137,7 +137,8 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> tuple[Sc
             make(BACKWARD, reached, deletion)
 
     top = -math.inf
-    while queue and len(scores) < MOST_GRAPHS:
+    enough = PATIENCE
+    while queue and len(scores) < min(enough, MOST_GRAPHS):
         *_, arcs = heapq.heappop(queue)
         graph = Graph(nodes, arcs=arcs)
         marks = _marks(graph, nodes)
@@ -145,6 +146,7 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> tuple[Sc
             top = scores[arcs]
             followed = marks
             best = graph
+            enough = len(scores) + PATIENCE
         elif (marks <= followed).all():
             continue
         followed |= marks
