@@ -30,7 +30,8 @@ LATENT = {"boxstyle": "ellipse,pad=0.35", "fc": "#DCECF7"}
 SHORT_LATENT = LATENT | {"boxstyle": "circle,pad=0.35"}
 PICKED = {"fc": "#FBE3AE", "ec": COLOURS.orange, "lw": 1.6}
 SHADED = {"fc": "#595959"}
-PAPER = {"fc": "white", "ec": "none", "pad": 1}
+# Behind an edge's number. Without the frame, the edge could pass for a minus sign.
+PAPER = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "0.75", "lw": 0.5}
 MEASURES = {"color": COLOURS.grey, "lw": 0.9, "mutation_scale": 9}
 DASHED = {"ls": (0, (3, 2))}
 HOLLOW = {"facecolor": "white", "mutation_scale": 17}
