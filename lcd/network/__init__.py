@@ -1,6 +1,6 @@
 """Networks in which some nodes are hidden: their conditionals, exact inference, and fitting.
 
-``em`` and ``covariance`` know no model, and serve every estimator of the package.
+``em``, ``fisher`` and ``covariance`` know no model, and serve every estimator of the package.
 """
 
 from lcd.network.conditionals import Conditional, FreeTable, Logistic

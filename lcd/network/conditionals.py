@@ -11,11 +11,11 @@ from typing import Protocol
 import numpy as np
 
 from lcd.names import Name
+from lcd.network.fisher import Expansion, fisher_scoring
 
 TINY = 1e-12  # no probability is exactly zero, from where EM could never move it
 _RIDGE = 1e-3  # keeps a log-odds finite when some answer is never given
-_MOST_STEPS = 50  # of Newton's method
-_TOLERANCE = 1e-7
+TOLERANCE = 3e-4  # of an M step: after one that gains so little, the next would gain its square
 
 
 class Conditional(Protocol):
@@ -68,32 +68,26 @@ class Logistic:
         self._theta = np.zeros(len(self._g) - 1 + self._x.shape[1] * self._g.shape[1])
 
     def fit(self, counts: np.ndarray) -> np.ndarray:
-        """Newton's method, on the combinations of the parents' states that occur."""
+        """On the combinations of the parents' states that occur."""
         flat = counts.reshape(len(self._x), -1)
         x = self._x[flat.any(axis=1)]
         flat = flat[flat.any(axis=1)]  # (combinations, states)
         statistics = self._statistics(x)
 
-        def objective(theta: np.ndarray) -> float:
-            return (flat * self._logs(x, theta)).sum() - _RIDGE * theta @ theta / 2
+        def cost(theta: np.ndarray) -> float:
+            return _RIDGE * theta @ theta - 2 * np.vdot(flat, self._logs(x, theta))
 
-        theta = self._theta
-        for _ in range(_MOST_STEPS):
+        def expansion(theta: np.ndarray) -> Expansion:
             chances = np.exp(self._logs(x, theta))
             expected = chances * flat.sum(axis=1, keepdims=True)
             # With t centred given x, the gradient is Σ n t, and the information Σ E[n] t t'.
             t = (statistics - chances[:, None] @ statistics).reshape(flat.size, -1)
             gradient = flat.ravel() @ t - _RIDGE * theta
             information = t.T * expected.ravel() @ t + _RIDGE * np.eye(len(theta))
-            step = np.linalg.solve(information, gradient)
-            gain = step @ gradient
-            while gain > 1 and objective(theta + step) < objective(theta):
-                step /= 2  # far from the top a step can overshoot
-            theta = theta + step
-            if gain**2 < _TOLERANCE:  # the next step would gain about this much
-                break
-        self._theta = theta
-        return np.exp(self._logs(self._x, theta)).reshape(counts.shape)
+            return gradient, information, cost
+
+        self._theta, _ = fisher_scoring(self._theta, expansion, TOLERANCE)
+        return np.exp(self._logs(self._x, self._theta)).reshape(counts.shape)
 
     def n_parameters(self, shape: tuple[int, ...]) -> int:
         return len(self._theta)

@@ -9,20 +9,17 @@ So a group that is piled at a scale's floor lies far below the lowest threshold,
 is read from how many of its people rise above that on several columns at once.
 """
 
-import math
-
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
-from lcd.network.conditionals import TINY
+from lcd.latent.ordinal import density
+from lcd.network.conditionals import TINY, TOLERANCE
+from lcd.network.fisher import Expansion, fisher_scoring
 
 #: The trait's values, in about the standard deviations of all the groups together.
 POINTS = np.linspace(-6, 6, 37)
 _LEAST_SPREAD = 0.25  # a narrower curve would slip between the points
 _PRIOR_ROWS = 1e-3  # of each answer at θ = 0, so that one never given has finite thresholds
-_MOST_STEPS = 50  # of Fisher's scoring
-_LENGTHS = 0.5 ** np.arange(60)  # of a step, as they are tried
-_TOLERANCE = 1e-3  # the chi-square of a step after which the next would gain next to nothing
 
 
 class Normal:
@@ -56,27 +53,23 @@ class Probit:
         self._parameters = np.r_[0.0, equal_shares]
 
     def fit(self, counts: np.ndarray) -> np.ndarray:
-        """Fisher's scoring. The log-likelihood is concave, so there is one maximum."""
+        """The log-likelihood is concave, so there is one maximum."""
         counts = counts + _PRIOR_ROWS * (POINTS == 0)[:, None]
         totals = counts.sum(axis=1, keepdims=True)
-        table = probit_table(self._parameters)
-        for _ in range(_MOST_STEPS):
-            scores = self._scores(table).reshape(-1, table.size)  # (parameters, cells)
-            gradient = scores @ counts.ravel()
-            information = (scores * (totals * table).ravel()) @ scores.T
-            step = np.linalg.solve(information + TINY * np.eye(len(scores)), gradient)
-            chi_square = step @ gradient
-            before = np.vdot(counts, np.log(table))
-            for length in _LENGTHS:  # a whole step can overshoot, or cross two thresholds
-                moved = self._parameters + length * step
-                table = probit_table(moved)
-                is_ordered = (np.diff(moved[1:]) > 0).all()
-                if is_ordered and np.vdot(counts, np.log(table)) > before - _TOLERANCE:
-                    break
-            self._parameters = moved
-            if chi_square < _TOLERANCE:
-                break
-        return table
+
+        def cost(parameters: np.ndarray) -> float:
+            is_ordered = (np.diff(parameters[1:]) > 0).all()
+            return (
+                -2 * np.vdot(counts, np.log(probit_table(parameters))) if is_ordered else np.inf
+            )
+
+        def expansion(parameters: np.ndarray) -> Expansion:
+            scores = _scores(parameters).reshape(-1, counts.size)  # (parameters, cells)
+            information = (scores * (totals * probit_table(parameters)).ravel()) @ scores.T
+            return scores @ counts.ravel(), information + TINY * np.eye(len(scores)), cost
+
+        self._parameters, _ = fisher_scoring(self._parameters, expansion, TOLERANCE)
+        return probit_table(self._parameters)
 
     @property
     def slope(self) -> float:
@@ -86,18 +79,17 @@ class Probit:
         return len(self._parameters)
 
     def basis(self, shape: tuple[int, ...]) -> np.ndarray:
-        return self._scores(probit_table(self._parameters))
+        return _scores(self._parameters)
 
-    def _scores(self, table: np.ndarray) -> np.ndarray:
-        """The derivatives of the table's logarithms, as (parameters, points, categories)."""
-        limits = _limits(self._parameters)
-        density = np.exp(-(limits**2) / 2) / math.sqrt(2 * math.pi)  # (points, thresholds)
-        # Raising τ_k moves its density from answer k + 1 to answer k.
-        moved = -np.diff(np.eye(table.shape[1]), axis=0)  # (thresholds, categories)
-        by_threshold = density.T[:, :, None] * moved[:, None, :]
-        # Raising a is like lowering every threshold by θ.
-        by_slope = -POINTS[:, None] * by_threshold.sum(axis=0)
-        return np.vstack([by_slope[None], by_threshold]) / table
+
+def _scores(parameters: np.ndarray) -> np.ndarray:
+    """The derivatives of the table's logarithms, as (parameters, points, categories)."""
+    # Raising τ_k moves its density from answer k + 1 to answer k.
+    moved = -np.diff(np.eye(len(parameters)), axis=0)  # (thresholds, categories)
+    by_threshold = density(_limits(parameters)).T[:, :, None] * moved[:, None, :]
+    # Raising a is like lowering every threshold by θ.
+    by_slope = -POINTS[:, None] * by_threshold.sum(axis=0)
+    return np.vstack([by_slope[None], by_threshold]) / probit_table(parameters)
 
 
 def moments(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

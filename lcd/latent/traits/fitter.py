@@ -11,12 +11,12 @@ from scipy import sparse
 
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.traits.ram import Ram
+from lcd.network.fisher import MOST_STEPS, Expansion, fisher_scoring
 
 LEAST_NOISE = 0.01  # of a variable's variance: no fit leaves it a smaller residual
 PRIOR = 1.0  # a precision on each parameter, which keeps what the data cannot tell finite
 _STIFFNESS = 1_000  # of the penalty under that floor, per row: it gives way by about 0.001
 _TOLERANCE = 1e-5  # a gain in chi-square, for each parameter
-_LENGTHS = 0.5 ** np.arange(20)  # of a step, as they are tried
 
 
 class Discrepancy(Protocol):
@@ -31,31 +31,28 @@ class Discrepancy(Protocol):
         """The g and I by which a step d in ``ram.moves`` lowers chi-square: 2 d'g - d'I d."""
 
 
-def fit_ram(ram: Ram, discrepancy: Discrepancy, most_steps: int = 100) -> tuple[Ram, bool]:
-    """Fisher's scoring, with each step halved until it gains. Also says if it converged."""
+def fit_ram(
+    start: Ram, discrepancy: Discrepancy, most_steps: int = MOST_STEPS
+) -> tuple[Ram, bool]:
+    """The best fit that leaves each variable ``LEAST_NOISE``, and whether it converged."""
     stiffness = _STIFFNESS * discrepancy.n
 
-    def cost(trial: Ram) -> float:
-        return discrepancy.chi_square(trial, ram) + stiffness * (_shortfall(trial) ** 2).sum()
+    def expansion(values: np.ndarray) -> Expansion:
+        ram = start.with_values(values)
 
-    for _ in range(most_steps):
+        def cost(values: np.ndarray) -> float:
+            trial = start.with_values(values)
+            return discrepancy.chi_square(trial, ram) + stiffness * sum(_shortfall(trial) ** 2)
+
         gradient, information = scoring(ram, discrepancy)
         short = _shortfall(ram)
         pushes = ram.residual_derivatives[short > 0]  # (variables under the floor, parameters)
         gradient += stiffness * short @ ram.residual_derivatives
-        step = np.linalg.solve(information + stiffness * pushes.T @ pushes, gradient)
-        if step @ gradient <= _TOLERANCE * len(step):
-            return ram.with_values(ram.values + step), True
+        return gradient, information + stiffness * pushes.T @ pushes, cost
 
-        before = cost(ram)
-        for length in _LENGTHS:
-            trial = ram.with_values(ram.values + length * step)
-            if cost(trial) < before:
-                break
-        else:
-            break
-        ram = trial
-    return ram, False
+    tolerance = _TOLERANCE * len(start.values)
+    values, converged = fisher_scoring(start.values, expansion, tolerance, most_steps)
+    return start.with_values(values), converged
 
 
 def scoring(ram: Ram, discrepancy: Discrepancy) -> tuple[np.ndarray, np.ndarray]:
