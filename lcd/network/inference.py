@@ -22,6 +22,7 @@ from lcd.network.answers import Answers, allowed
 Tables = Mapping[Name, np.ndarray]
 Nodes = tuple[Name, ...]  # hidden ones, in the order in which they are summed out
 Beliefs = dict[Nodes, np.ndarray]  # by clique
+Factors = dict[Nodes, list[np.ndarray]]  # by clique: arrays that are yet to be multiplied
 
 _BLOCK_CELLS = 200_000  # worked on together: bounds the memory, and stays in cache
 _MOST_CASES = 10  # to a row, on average
@@ -86,8 +87,8 @@ class Inference:
     def posteriors(self, tables: Tables) -> dict[Name, np.ndarray]:
         """P(state | row) as (states, rows), for each hidden node."""
         found = {v: np.empty((self._sizes[v], len(self._row_of_case))) for v in self._cliques}
-        for cases, _, beliefs in self._collect(tables):
-            self._distribute(beliefs)
+        for cases, _, factors in self._collect(tables):
+            beliefs = self._distribute(factors)
             for v in found:
                 found[v][:, cases] = self._marginal(beliefs, (v,))
         return {v: np.add.reduceat(found[v], self._first_case, axis=1) for v in found}
@@ -96,10 +97,10 @@ class Inference:
         """The E step: the log-likelihood, and every table's expected counts."""
         log_likelihood = 0.0
         tallies: dict[Nodes, np.ndarray] = defaultdict(lambda: np.zeros(()))
-        for cases, of_rows, beliefs in self._collect(tables):
-            beliefs[()] *= counts[self._row_of_case[cases]]  # so all beliefs count people
+        for cases, of_rows, factors in self._collect(tables):
+            factors[()].append(counts[self._row_of_case[cases]])  # so all beliefs count people
+            beliefs = self._distribute(factors)
             log_likelihood += of_rows @ beliefs[()]
-            self._distribute(beliefs)
             for scope, answers in self._answers.items():
                 people = self._marginal(beliefs, scope)
                 tallies[scope] = tallies[scope] + answers.tally(people, cases)
@@ -117,8 +118,8 @@ class Inference:
         The result is (the values of all the nodes, rows). A gap that says nothing gets zeros.
         """
         found = {v: np.zeros((self._n_rows, len(own))) for v, own in values.items()}
-        for cases, _, beliefs in self._collect(tables):
-            self._distribute(beliefs)
+        for cases, _, factors in self._collect(tables):
+            beliefs = self._distribute(factors)
             for scope, members in self._members.items():
                 posterior = self._marginal(beliefs, scope)  # (states, cases)
                 rows = np.tile(self._row_of_case[cases], len(posterior))
@@ -132,11 +133,11 @@ class Inference:
                     found[v] += chances @ values[v].reshape(-1, tables[v].size).T
         return np.hstack(list(found.values())).T
 
-    def _collect(self, tables: Tables) -> Iterator[tuple[slice, np.ndarray, Beliefs]]:
+    def _collect(self, tables: Tables) -> Iterator[tuple[slice, np.ndarray, Factors]]:
         """The first pass, which sums out the nodes in turn.
 
         It yields some cases, the log-likelihood of each one's whole row, and each clique's
-        P(first node | the rest, case). The root's belief is P(case | row).
+        P(first node | the rest, case) as two factors and a divisor. The root has P(case | row).
         """
         likelihoods = {}
         for scope, members in self._members.items():
@@ -146,39 +147,43 @@ class Inference:
         for cases in self._blocks:
             rows = self._row_of_case[cases]
             logs = np.zeros(len(rows))
-            factors: dict[Nodes, list[np.ndarray]] = defaultdict(list)  # by clique
+            factors: Factors = defaultdict(list)
             for scope, (scaled, log_scale) in likelihoods.items():
                 self._place(factors, scope, self._answers[scope].of_rows(scaled, cases))
                 logs += self._answers[scope].of_rows(log_scale, cases)
             for v, column in self._hidden_columns.items():
                 self._place(factors, (v,), allowed(column[rows], self._sizes[v]))
 
-            beliefs = {}
             for clique in self._cliques.values():
-                factors[clique].sort(key=lambda factor: factor[..., 0].size)  # which is quicker
-                beliefs[clique] = math.prod(factors[clique], start=np.ones(len(rows)))
-                message = beliefs[clique].sum(axis=0) + _NOT_ZERO
-                beliefs[clique] /= message
+                # The whole product is large, and a likelihood has no need of it.
+                *small, large = sorted(factors[clique], key=lambda factor: factor[..., 0].size)
+                rest = math.prod(small, start=np.ones([*[1] * len(clique), len(rows)]))
+                message = np.einsum("s...,s...->...", rest, large) + _NOT_ZERO
+                factors[clique] = [rest, large, message]
                 scale = message.reshape(-1, len(rows)).sum(axis=0)  # against underflow
                 logs += np.log(scale)
                 self._place(factors, clique[1:], message / scale)
 
             first_cases = np.flatnonzero(np.diff(rows, prepend=-1))
             of_rows = np.logaddexp.reduceat(logs, first_cases)[rows - rows[0]]
-            beliefs[()] = np.exp(logs - of_rows)
-            yield cases, of_rows, beliefs
+            factors[()] = [np.exp(logs - of_rows)]
+            yield cases, of_rows, factors
 
-    def _distribute(self, beliefs: Beliefs) -> None:
+    def _distribute(self, factors: Factors) -> Beliefs:
         """The second pass goes back from the root, and multiplies P(node | rest) by P(rest)."""
+        beliefs: Beliefs = {(): math.prod(factors[()])}
         for clique in reversed(self._cliques.values()):
-            rest = self._marginal(beliefs, clique[1:])
-            beliefs[clique] *= rest.reshape(beliefs[clique].shape[1:])
+            small, large, message = factors[clique]
+            rest = self._marginal(beliefs, clique[1:]).reshape(message.shape)
+            beliefs[clique] = small * large
+            beliefs[clique] *= rest / message
+        return beliefs
 
     def _home(self, nodes: Nodes) -> Nodes:
         """A clique that holds these nodes."""
         return self._cliques[nodes[0]] if nodes else ()
 
-    def _place(self, factors: dict[Nodes, list], nodes: Nodes, factor: np.ndarray) -> None:
+    def _place(self, factors: Factors, nodes: Nodes, factor: np.ndarray) -> None:
         """Lay a factor of (these nodes' states, cases) along the axes of their home."""
         home = self._home(nodes)
         shape = [self._sizes[v] if v in nodes else 1 for v in home]
