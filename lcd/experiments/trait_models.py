@@ -25,6 +25,7 @@ REVERSED = 1 / 3  # the share of items that run against their trait
 CUTS = (-1.3, -0.43, 0.43, 1.3)
 SHIFT = 0.4  # the standard deviation of an item's shift in all its cuts
 WEAKEST_EDGE = 0.15  # no conditioning set takes an edge's partial correlation below this
+MOST_NODES = 20  # each further node doubles the conditioning sets to try
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,12 @@ def trait_model(
 ) -> TraitTruth:
     """Draw a linear Gaussian DAG of traits, each with pure items, a third of them reversed.
 
-    ``structure`` is a DAG, or ``"chain"``, ``"collider"``, ``"star"``, ``"diamond"`` or
-    ``"triangle"``. Weights are uniform on ±[0.3, 0.8], with unit noise, and are redrawn until
-    no conditioning set brings an edge's partial correlation under 0.15. Loadings are uniform on
-    [0.55, 0.85]. An item is cut at ±0.43 and ±1.3, all shifted by one draw from N(0, 0.4²).
+    ``structure`` is a DAG of up to 20 nodes, or ``"chain"``, ``"collider"``, ``"star"``,
+    ``"diamond"`` or ``"triangle"``.
+
+    Weights are uniform on ±[0.3, 0.8], with unit noise, and are redrawn until no conditioning
+    set brings an edge's partial correlation under 0.15. Loadings are uniform on [0.55, 0.85].
+    An item is cut at ±0.43 and ±1.3, all shifted by one draw from N(0, 0.4²).
     A node that is ``observed`` has no items, and is itself a column, cut at 0.
 
     Examples
@@ -92,6 +95,11 @@ def trait_model(
     (('X4', 'X5', 'X6'), (100, 9))
     """
     dag = named_structure(structure, STRUCTURES)
+    if len(dag.nodes) > MOST_NODES:
+        raise ValueError(
+            f"The graph has {len(dag.nodes)} nodes, and trait_model is limited to "
+            f"{MOST_NODES}, since it checks each edge given every set of other nodes."
+        )
     rng = np.random.default_rng(seed)
     correlations = _correlations(dag, rng)
     clusters = numbered_clusters([v for v in dag.nodes if v not in observed], children)

@@ -72,3 +72,9 @@ def test_adjusted_rand_index_by_hand():
 def test_a_structure_must_be_a_dag(draw, text):
     with pytest.raises(ValueError, match="Expected a DAG"):
         draw(Graph.parse(text))
+
+
+def test_too_many_traits_are_refused_and_not_waited_for():
+    chain = Graph.parse(" -> ".join(f"L{i}" for i in range(40)))
+    with pytest.raises(ValueError, match="40 nodes, and trait_model is limited to 20"):
+        trait_model(chain)
