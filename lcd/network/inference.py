@@ -171,7 +171,7 @@ class Inference:
 
     def _distribute(self, factors: Factors) -> Beliefs:
         """The second pass goes back from the root, and multiplies P(node | rest) by P(rest)."""
-        beliefs: Beliefs = {(): math.prod(factors[()])}
+        beliefs: Beliefs = {(): np.prod(factors[()], axis=0)}
         for clique in reversed(self._cliques.values()):
             small, large, message = factors[clique]
             rest = self._marginal(beliefs, clique[1:]).reshape(message.shape)

@@ -127,6 +127,19 @@ def test_a_floor_does_not_pass_for_a_smaller_spread():
     assert (found.n_rows, found.differing) == (12000, ())
 
 
+def test_means_and_spreads_are_those_of_lavaans_model_of_groups():
+    rng = np.random.default_rng(0)
+    group = np.repeat([0, 1, 2], 1500)
+    trait = rng.normal(np.array([0, -1.5, 0.5])[group], np.array([1, 1, 0.7])[group])
+    responses = trait[:, None] * [0.8, 1.0, 1.2, 1.4] + rng.normal(size=(4500, 4))
+    data = pd.DataFrame(np.digitize(responses, [-1, 0, 1]), columns=[*"wxyz"]).assign(g=group)
+    found = compare_groups(data, "g", clusters={"L": [*"wxyz"]}, kind="traits")
+    means, spreads = found.distributions.estimate.to_numpy().reshape(2, 3)
+    # lavaan 0.6.14, parameterization = "theta", with equal loadings, thresholds and residuals.
+    assert (means - means[0]) / spreads[0] == pytest.approx([0, -1.551, 0.522], abs=0.02)
+    assert spreads / spreads[0] == pytest.approx([1, 1.056, 0.723], abs=0.02)
+
+
 def test_a_small_group_may_never_give_some_answers():
     cuts = np.linspace(-2.5, 2.5, 10)
     data = stacked(ratings(600, 0, cuts=cuts), ratings(30, 1, mean=-1.5, cuts=cuts))

@@ -7,7 +7,7 @@ and in ``traits`` with ``probit``.
 ``compare`` is the first call, with its ``common_graph`` and its ``result``. ``borrow`` is the
 second, which takes its ``clusters`` and a prior on its ``edges`` from the sources.
 
-A trait's means and spreads are fitted to whole rows here, and are no entries of the linear
-model. That is fitted to a group's correlations and thresholds, which a small group or one at a
-scale's floor may not have, as it never gives some answers.
+Traits in groups are the linear model with a mean and a variance for each group. It is fitted to
+whole rows here. Least squares on each group's correlations and thresholds gives the same in
+large groups, but intervals that are too narrow in small ones, which never give some answers.
 """
