@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import squareform
 
 from lcd.latent.ordinal import Ordinal
 from lcd.latent.traits.ram import Ram
@@ -62,6 +63,13 @@ def scoring(ram: Ram, discrepancy: Discrepancy) -> tuple[np.ndarray, np.ndarray]
     return gradient @ chain, chain.T @ (information @ chain) + PRIOR * np.eye(len(ram.values))
 
 
+def pair_derivatives(ram: Ram) -> sparse.csr_array:
+    """J, the derivatives of the columns' correlations ρ, as (pairs, moves)."""
+    first, second = np.triu_indices(ram.n_columns, 1)
+    u, v = map(sparse.csr_array, ram.moves[:2])
+    return u[first] * v[second] + u[second] * v[first]
+
+
 def _shortfall(ram: Ram) -> np.ndarray:
     """How far each variable's residual is under ``LEAST_NOISE``, if it has parents."""
     return np.maximum(LEAST_NOISE - ram.residuals, 0) * ram.has_parents
@@ -89,15 +97,9 @@ class LeastSquares:
         residuals = self.residuals(ram)
         return float(residuals @ self.weights @ residuals)
 
-    def jacobian(self, ram: Ram) -> sparse.csr_array:
-        """J, the derivatives of ρ, as (pairs, moves)."""
-        first, second = self.pairs
-        u, v = map(sparse.csr_array, ram.moves[:2])
-        return u[first] * v[second] + u[second] * v[first]
-
     def derivatives(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
         """g = J'W (r - ρ), and I = J'W J."""
-        jacobian = self.jacobian(ram)
+        jacobian = pair_derivatives(ram)
         weighted = jacobian.T @ self.weights
         return weighted @ self.residuals(ram), weighted @ jacobian
 
@@ -147,30 +149,32 @@ class Likelihood:
         Row j has the gains of a loading of column j on each node, and then of a link to each
         earlier column. A parameter that could not be identified gains nothing.
         """
-        u, v, chain = ram.moves
-        m, k = ram.loadings.shape
         precision, pull = self._matrices(ram)
-        left = u.T @ precision  # (moves, columns)
-        right = v.T @ precision
-        # Mixes of the present parameters whose information is the identity.
+        # A candidate moves column j's correlations by a vector y, and leaves its variance at 1.
+        with_nodes = ram.loadings @ ram.between
+        y = np.hstack([with_nodes, np.eye(ram.n_columns)])  # (columns, candidates)
+
+        def along(matrix: np.ndarray) -> np.ndarray:
+            """Σ M[j, i] y[i] over the columns i other than j, for each j and candidate."""
+            others = matrix - np.diag(matrix.diagonal())
+            return np.hstack([others @ with_nodes, others])
+
+        # Its information is n (K_jj y'K y + (K y)_j²) with y_j set to zero, which comes to:
+        reach = precision @ y
+        own = precision.diagonal()[:, None] * (y * reach).sum(axis=0) - reach**2
+        new_information = self.n * (own + 2 * along(precision) ** 2) + PRIOR
+        new_gradient = along(pull)
+
+        # What the present parameters can imitate is not new. We take it off for one mix of them
+        # after another, and choose mixes whose information is the identity.
         gradient, information = scoring(ram, self)
         mixes = np.linalg.inv(np.linalg.cholesky(information))
-        gradient = mixes @ gradient
-        chain = self.n * mixes @ chain.T  # (mixes, moves)
-
-        directions = np.hstack([ram.loadings @ ram.between, np.eye(m)])
-        gains = np.zeros((m, k + m))
-        for j in range(m):
-            # Each candidate moves column j's correlations by a y, and leaves its variance at 1.
-            y = directions[:, : k + j].copy()  # (columns, candidates)
-            y[j] = 0
-            reach = precision @ y
-            own = self.n * (precision[j, j] * (y * reach).sum(axis=0) + reach[j] ** 2)
-            # Only the part that the present parameters cannot imitate is new.
-            imitated = chain @ ((left[:, [j]] * right + right[:, [j]] * left) @ y)
-            new_information = own - (imitated**2).sum(axis=0) + PRIOR
-            gains[j, : k + j] = (pull[j] @ y - gradient @ imitated) ** 2 / new_information
-        return gains
+        derivatives = pair_derivatives(ram)
+        for pulled, moved in zip(mixes @ gradient, mixes @ ram.moves[2].T, strict=True):
+            imitated = self.n * along(precision @ squareform(derivatives @ moved) @ precision)
+            new_information -= imitated**2
+            new_gradient -= pulled * imitated
+        return np.tril(new_gradient**2 / new_information, with_nodes.shape[1] - 1)
 
     def _matrices(self, ram: Ram) -> tuple[np.ndarray, np.ndarray]:
         """K = Ω⁻¹ and G = n K (C - Ω) K, both scaled to act on the responses' correlations."""

@@ -15,7 +15,7 @@ from scipy.spatial.distance import squareform
 from scipy.special import ndtr
 
 from lcd.latent.ordinal import hermite_steps, mehler
-from lcd.latent.traits.fitter import LeastSquares, fit_ram
+from lcd.latent.traits.fitter import LeastSquares, fit_ram, pair_derivatives
 from lcd.latent.traits.fitting import Traits
 from lcd.latent.traits.grid import GRID, Grid
 from lcd.latent.traits.influences import Influences
@@ -178,7 +178,7 @@ class Filled:
         gaps leave open. We take M from random fillings.
         """
         ram = self._traits.ram
-        jacobian = self.least_squares.jacobian(ram)[:, : -ram.n_columns]
+        jacobian = pair_derivatives(ram)[:, : -ram.n_columns]
         thresholds = sparse.eye_array(len(self.ordinal.pairs.owner))
         to_t = sparse.block_diag([jacobian.T @ self._precisions, thresholds], "csr")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcd.latent.traits.fitter import PRIOR, scoring
+from lcd.latent.traits.fitter import PRIOR, pair_derivatives, scoring
 from lcd.latent.traits.gaps import Filled
 from lcd.latent.traits.ram import Ram
 from lcd.latent.two_way import share_explained
@@ -34,7 +34,7 @@ def uncertainty(ram: Ram, filled: Filled) -> Uncertainty:
     """For a model that was fitted by ``filled.least_squares``."""
     fit = filled.least_squares
     _, _, chain = ram.moves
-    jacobian = fit.jacobian(ram)  # (pairs, moves)
+    jacobian = pair_derivatives(ram)  # (pairs, moves)
     bread = np.linalg.inv(scoring(ram, fit)[1])
     to_parameters = bread @ chain.T
 
