@@ -17,6 +17,7 @@ from lcd.latent.kind import Clusters
 from lcd.latent.measure.stage import Scales
 from lcd.latent.pipeline import numbers_of_states
 from lcd.latent.settings import Settings
+from lcd.latent.structure.evidence import worth_of_edge
 from lcd.names import Name
 from lcd.network.conditionals import TINY, FreeTable
 from lcd.network.em import run_em
@@ -74,7 +75,7 @@ class GroupedClasses:
         gain = likelihood.maximum(_normalised) - likelihood.maximum(_independent)
         n_x, n_y, *strata = likelihood.fitted.shape
         df = (n_x - 1) * (n_y - 1) * math.prod(strata)
-        return gain - target.pilot.problem.price_of_edge(df) / 2
+        return worth_of_edge((2 * gain, df), target.table.total, target.inflation)
 
     def worth_as_in(
         self, source: Member, target: Member, x: Name, y: Name, given: Sequence[Name]

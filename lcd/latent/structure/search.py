@@ -101,6 +101,45 @@ def given_structure(worth: EdgeGain, graph: Graph, nodes: Sequence[Name]) -> Str
     return Structure(nodes, graph, np.dstack([1 - present, present * marks[..., 1:]]))
 
 
+class _Scored:
+    """The classes that have been reached, and a queue of those to follow up."""
+
+    def __init__(self, start: Graph, gains: Gains, knowledge: Knowledge) -> None:
+        self.gains = gains
+        self.knowledge = knowledge
+        self.scores = {start.arcs: 0.0}  # thousands of classes are kept, so only as their arcs
+        self.queue = [(0.0, 0, start.arcs)]  # of equal scores, the first found comes first
+        self._drawn: set[frozenset] = set()  # many moves draw the same graph
+
+    def moves(
+        self, phase: Phase, graph: Graph, into: Iterable[Name], loss: float
+    ) -> list[Move]:
+        """The moves on arrows into these nodes that lose less than ``loss``."""
+        listed: list[Move] = []
+        for y in into:
+            listed += phase.moves(graph, y, self.gains, self.knowledge, loss)
+        return sorted(listed, key=lambda move: move.loss)
+
+    def make(self, phase: Phase, graph: Graph, move: Move, to_follow: bool = True) -> None:
+        """Score the class that a move reaches. A Delete that then gains is made at once."""
+        pdag = phase.apply(graph, move)
+        if pdag is None or pdag.arcs in self._drawn:
+            return
+        self._drawn.add(pdag.arcs)
+        reached = equivalence_class(pdag)
+        if reached.arcs in self.scores:
+            return
+        if self.knowledge.forbidden and not self.knowledge.member(reached):
+            return
+        score = self.scores[graph.arcs] - move.loss
+        self.scores[reached.arcs] = score
+        if to_follow or move.loss < 0:
+            heapq.heappush(self.queue, (-score, len(self.scores), reached.arcs))
+        changed = ordered({y for _, y in graph.arcs ^ reached.arcs})
+        for deletion in self.moves(BACKWARD, reached, changed, 0):
+            self.make(BACKWARD, reached, deletion)
+
+
 def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> tuple[Scores, float]:
     """Scores of the classes that Insert and Delete reach, and the best score left unexplored.
 
@@ -108,38 +147,15 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> tuple[Sc
     Mixtures of changes that were seen apart are many, and say nothing more.
 
     An Insert may turn arrows round if it puts an edge back in another way, or if it closes a
-    triangle and so allows a Delete that gains. Only such Inserts are followed up, and a Delete
-    that gains is made at once.
+    triangle and so allows a Delete that gains. Only such Inserts are followed up.
     """
-    scores = {start.arcs: 0.0}  # thousands of classes are kept, so only as their arcs
-    queue = [(0.0, 0, start.arcs)]  # of equal scores, the first found comes first
-    drawn = set()  # many moves draw the same graph, whose class we need only once
     nodes = knowledge.nodes
-
-    def moves(phase: Phase, graph: Graph, into: Iterable[Name], loss: float) -> list[Move]:
-        """The moves on arrows into these nodes that lose less than ``loss``."""
-        listed = (move for y in into for move in phase.moves(graph, y, gains, knowledge, loss))
-        return sorted(listed, key=lambda move: move.loss)
-
-    def make(phase: Phase, graph: Graph, move: Move, to_follow: bool = True) -> None:
-        pdag = phase.apply(graph, move)
-        if pdag is None or pdag.arcs in drawn:
-            return
-        drawn.add(pdag.arcs)
-        reached = equivalence_class(pdag)
-        if reached.arcs in scores or (knowledge.forbidden and not knowledge.member(reached)):
-            return
-        scores[reached.arcs] = scores[graph.arcs] - move.loss
-        if to_follow or move.loss < 0:
-            heapq.heappush(queue, (-scores[reached.arcs], len(scores), reached.arcs))
-        changed = ordered({y for _, y in graph.arcs ^ reached.arcs})
-        for deletion in moves(BACKWARD, reached, changed, 0):
-            make(BACKWARD, reached, deletion)
-
+    found = _Scored(start, gains, knowledge)
+    scores = found.scores
     top = -math.inf
     enough = PATIENCE
-    while queue and len(scores) < min(enough, MOST_GRAPHS):
-        *_, arcs = heapq.heappop(queue)
+    while found.queue and len(scores) < min(enough, MOST_GRAPHS):
+        *_, arcs = heapq.heappop(found.queue)
         graph = Graph(nodes, arcs=arcs)
         marks = _marks(graph, nodes)
         if scores[arcs] > top:
@@ -151,14 +167,14 @@ def classes_around(start: Graph, gains: Gains, knowledge: Knowledge) -> tuple[Sc
             continue
         followed |= marks
         behind = top - scores[arcs]
-        for move in moves(FORWARD, graph, nodes, WINDOW - behind):
+        for move in found.moves(FORWARD, graph, nodes, WINDOW - behind):
             closes_triangle = bool(graph.adj[move.x] & graph.adj[move.y])
             may_turn = closes_triangle or best.adjacent(move.x, move.y)
             if may_turn or graph is best:
-                make(FORWARD, graph, move, may_turn)
-        for move in moves(BACKWARD, graph, nodes, WINDOW - behind):
-            make(BACKWARD, graph, move)
-    unexplored = -queue[0][0] if queue else -math.inf
+                found.make(FORWARD, graph, move, may_turn)
+        for move in found.moves(BACKWARD, graph, nodes, WINDOW - behind):
+            found.make(BACKWARD, graph, move)
+    unexplored = -found.queue[0][0] if found.queue else -math.inf
     return {Graph(nodes, arcs=arcs): score for arcs, score in scores.items()}, unexplored
 
 
