@@ -6,7 +6,6 @@ import numpy as np
 
 from lcd.data import Table
 from lcd.graphs import Graph, Network
-from lcd.graphs.graph import reached
 
 HOSTILE_CHANGE = 0.9
 
@@ -75,7 +74,7 @@ def _changed(dag: Graph, change: float, rng: np.random.Generator) -> Graph:
         a, b = pairs[i]
         if len(arrows) == len(original) + k:
             break
-        if (a, b) not in arrows and a not in reached(arrows, b):
+        if (a, b) not in arrows and not Graph(dag.nodes, arrows).leads_to(b, a):
             arrows.append((a, b))
     deleted = {original[i] for i in rng.permutation(len(original))[:k]}
     return Graph(dag.nodes, set(arrows) - deleted)

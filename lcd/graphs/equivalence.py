@@ -117,8 +117,8 @@ def orient_together(pdag: Graph, proposed: set[Edge]) -> Graph:
     An arrow that would lie on a cycle is left out, and a -> b beside b -> a is a cycle. So
     proposals that contradict each other cancel, whatever their order.
     """
-    every = [*pdag.directed_edges, *proposed]
-    sound = {(a, b) for a, b in proposed if a not in reached(every, b)}
+    every = Graph(arcs=[*pdag.directed_edges, *proposed])
+    sound = {(a, b) for a, b in proposed if a not in reached(every.onward, b)}
     return Graph(pdag.nodes, arcs=pdag.arcs - flipped(sound))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -150,6 +150,11 @@ class Graph(Result):
     def adj(self) -> dict[Name, set[Name]]:
         return self._by_tail(self.arcs | self._flipped)
 
+    @cached_property
+    def onward(self) -> dict[Name, set[Name]]:
+        """Each node's children and neighbours: the next steps of a semi-directed path."""
+        return self._by_tail(self.arcs)
+
     def parents(self, node: Name) -> tuple[Name, ...]:
         """The nodes with an arrow into this one."""
         self.check_nodes(node)
@@ -180,7 +185,7 @@ class Graph(Result):
 
     def leads_to(self, start: Name, end: Name) -> bool:
         """Whether arrows alone lead from one node to the other."""
-        return end in reached(self.directed_edges, start)
+        return end in reached(self.ch, start)
 
     def positions(self, names: Iterable[Name]) -> list[int]:
         """Where each of these stands in ``nodes``."""
@@ -273,14 +278,16 @@ def flipped(arcs: Iterable[Edge]) -> set[Edge]:
 
 
 def reached(
-    arcs: Collection[Edge], *starts: Name, blocked: Set[Name] = frozenset()
+    steps: Mapping[Name, Set[Name]], *starts: Name, blocked: Set[Name] = frozenset()
 ) -> set[Name]:
-    """The starts, and the nodes to which these arcs lead from them, avoiding the blocked."""
+    """The starts, and the nodes to which ``steps`` lead from them, avoiding the blocked."""
     seen = set(starts)
-    frontier = seen
-    while frontier:
-        frontier = {b for a, b in arcs if a in frontier} - seen - blocked
-        seen |= frontier
+    stack = list(starts)
+    while stack:
+        for node in steps[stack.pop()]:
+            if node not in seen and node not in blocked:
+                seen.add(node)
+                stack.append(node)
     return seen
 
 

@@ -67,7 +67,8 @@ class Knowledge:
 
         self.required = set(required)
         heads = [b for _, b in self.required]
-        on_a_cycle = {(a, b) for a, b in required if a in reached(required, b)}
+        onward = Graph(arcs=required).onward
+        on_a_cycle = {(a, b) for a, b in required if a in reached(onward, b)}
         too_many = {(a, b) for a, b in required if heads.count(b) > self.max_parents}
         _refuse(self.required & set(forbidden), "are also forbidden")
         _refuse(self.required & backwards, "point from a later tier to an earlier one")
@@ -102,13 +103,12 @@ class Knowledge:
 
     def nearest(self, dag: Graph) -> Graph:
         """A DAG of the required arrows, and each edge of ``dag`` that still fits either way."""
-        arrows = set(self.required)
+        found = Graph(self.nodes, self.required)
         backwards = [(y, x) for x, y in dag.directed_edges]
         for x, y in [*dag.directed_edges, *backwards]:
-            parents = [a for a, b in arrows if b == y]
-            if self.further_parents(y, parents, [x]) and x not in reached(arrows, y):
-                arrows.add((x, y))
-        return Graph(self.nodes, arrows)
+            if self.further_parents(y, found.pa[y], [x]) and not found.leads_to(y, x):
+                found = Graph(self.nodes, [(x, y)], arcs=found.arcs)
+        return found
 
     def _oriented(self, cpdag: Graph) -> Graph:
         """Drop each direction that is ruled out, and with both an edge."""

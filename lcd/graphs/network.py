@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lcd.graphs.equivalence import consistent_extension, topological_order
-from lcd.graphs.graph import Graph, flipped, reached
+from lcd.graphs.graph import Graph, reached
 from lcd.names import Name
 
 if TYPE_CHECKING:  # only the methods that take or give a table of rows import these
@@ -115,7 +115,7 @@ class Network:
     def ancestors(self, nodes: Sequence[Name]) -> list[Name]:
         """These nodes and their ancestors, whose tables alone decide their distribution."""
         self.graph.check_nodes(*nodes)
-        needed = reached(flipped(self.graph.arcs), *nodes)
+        needed = reached(self.graph.pa, *nodes)
         return [node for node in self._order if node in needed]
 
     def conditional(self, node: Name, given: Sequence[Name]) -> np.ndarray:

@@ -65,7 +65,7 @@ def insert(graph: Graph, move: Move) -> Graph | None:
     """Add x -> y and point T at y (Definition 12). None if that would close a cycle."""
     _, x, y, subset = move
     common = graph.ne[y] & graph.adj[x]  # NA
-    if x in reached(graph.arcs, y, blocked=common | subset):  # the path test of Theorem 15
+    if x in reached(graph.onward, y, blocked=common | subset):  # the path test of Theorem 15
         return None
     return point_at_y(graph, move)
 
@@ -109,13 +109,13 @@ def turns(
                 others = graph.pa[x] | (clique & common)  # the other parents of x
                 blocked = (set(graph.nodes) - graph.ne[y]) | others | {x}
                 apart = clique - common
-                if not apart or common & reached(graph.arcs, *apart, blocked=blocked):
+                if not apart or common & reached(graph.onward, *apart, blocked=blocked):
                     continue
             else:
                 # NA must be in the clique, and no other path from y to x may close a cycle.
                 others = graph.pa[x] - {y}
                 blocked = graph.ne[x] | clique | {x}
-                if common - clique or others & reached(graph.arcs, y, blocked=blocked):
+                if common - clique or others & reached(graph.onward, y, blocked=blocked):
                     continue
             loss = gains.of(graph, y, x, frozenset(others)) - gains.of(graph, x, y, parents)
             if loss < limit:

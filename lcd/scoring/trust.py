@@ -98,7 +98,7 @@ def evidence(score: Score, dag: Graph) -> np.ndarray:
     for row, child in zip(gains, dag.nodes, strict=True):
         parents = dag.parents(child)
         row[dag.positions(parents)] = [arrow_gain(score, dag, x, child) for x in parents]
-        free = ordered(set(dag.nodes) - dag.pa[child] - reached(dag.arcs, child))
+        free = ordered(set(dag.nodes) - dag.pa[child] - reached(dag.ch, child))
         row[dag.positions(free)] = score.additions(child, parents, free) - score(child, parents)
     return np.maximum(gains, gains.T)
 

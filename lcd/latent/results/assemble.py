@@ -41,8 +41,8 @@ def assemble(
     latents = [*problem.latents, *problem.hidden_parents]
     clusters, links = clusters_and_links(kind.parents(solution.estimate), latents)
 
-    allowed = problem.assumed.allowed_arrows(latents)
-    within_reach = {node: reached(allowed, node) for node in problem.nodes}
+    allowed = Graph(problem.nodes, arcs=problem.assumed.allowed_arrows(latents))
+    within_reach = {node: reached(allowed.onward, node) for node in problem.nodes}
     ruled_out = [(a, b) for a, b in permutations(problem.nodes, 2) if b not in within_reach[a]]
     return MODELS[kind.name](
         clusters=clusters,
