@@ -3,12 +3,15 @@
     python benchmarks/latent_levels.py [RUNS [CASE ...]]
 
 The criterion was chosen on the untidy questionnaires of seeds 0 to 399. These runs use others.
+The cases that are named "psych" need ``Rscript``, with psych and GPArotation installed.
 """
 
+import subprocess
 import sys
 import warnings
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -34,6 +37,25 @@ DESIGNS = {
     "long scales": (0.4, (2, 7), (7, 17)),
     "facets": (0.25, (4, 17), (4, 8)),
 }
+
+#: Oblique factor analysis, with three ways to choose the number of factors. It prints a line
+#: for each, which has the factor on which each column loads most.
+PSYCH = """
+suppressMessages(library(psych))
+set.seed(0)
+options(mc.cores = 1)
+r <- as.matrix(read.table("correlations.txt"))
+given <- as.numeric(commandArgs(TRUE))
+n <- given[1]
+most <- min(20, ncol(r) %/% 3)
+invisible(capture.output({
+  parallel <- fa.parallel(r, n.obs = n, plot = FALSE)$nfact
+  map <- which.min(vss(r, most, rotate = "none", fm = "pc", n.obs = n, plot = FALSE)$map)
+}))
+for (k in c(max(parallel, 1), map, given[2])) {
+  cat(apply(abs(fa(r, k, n.obs = n)$loadings), 1, which.max) - 1, "\\n")
+}
+"""
 
 
 def unit_rows(matrix):
@@ -123,18 +145,27 @@ def groups(clusters):
     return {frozenset(columns) for columns in clusters.values()}
 
 
-def facets_case(seed):
+def draw_facets(seed):
     rng = np.random.default_rng(seed)
     n_facets = rng.integers(2, 5, rng.integers(2, 5))
-    data, facets, broad = with_facets(n_facets, 2000, seed, rng.integers(3, 6))
+    return with_facets(n_facets, 2000, seed, rng.integers(3, 6))
+
+
+def draw_flat(seed):
+    structure = planted.RATING_STRUCTURES[seed % 7]
+    truth, data = planted.draw_ratings(structure, seed, [1000, 5000][seed % 2])
+    return data, truth.clusters
+
+
+def facets_case(seed):
+    data, facets, broad = draw_facets(seed)
     return {"both exact": list(map(groups, levels_of(data))) == [groups(facets), groups(broad)]}
 
 
 def flat_case(seed):
-    structure = planted.RATING_STRUCTURES[seed % 7]
-    truth, data = planted.draw_ratings(structure, seed, [1000, 5000][seed % 2])
+    data, scales = draw_flat(seed)
     chosen, *others = levels_of(data)
-    return {"exact": groups(chosen) == groups(truth.clusters), "second level": bool(others)}
+    return {"exact": groups(chosen) == groups(scales), "second level": bool(others)}
 
 
 def chain_case(seed):
@@ -160,9 +191,36 @@ def pair_case(seed):
     return {"exact": groups(levels_of(data)[0]) == groups(scales)}
 
 
+def psych(correlations, n, k):
+    """Each column's scale, by each of psych's three ways."""
+    with TemporaryDirectory() as folder:
+        np.savetxt(Path(folder, "correlations.txt"), correlations)
+        Path(folder, "fit.R").write_text(PSYCH)
+        command = ["Rscript", "fit.R", str(n), str(k)]
+        found = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    labels = np.loadtxt(found.stdout.splitlines(), int)
+    return dict(zip(["parallel analysis", "MAP", "told"], labels, strict=True))
+
+
+def psych_untidy(seed):
+    matrix, n, key = untidy(np.random.default_rng(seed))
+    found = psych(matrix, n, key.max() + 1)
+    return {way: adjusted_rand_index(scales_of(key), scales_of(found[way])) for way in found}
+
+
+def psych_exact(draw, seed):
+    """On Pearson's correlations, which are psych's default."""
+    data, scales, *_ = draw(seed)
+    found = psych(data.corr(), len(data), len(scales))
+    return {way: groups(data.columns.groupby(found[way])) == groups(scales) for way in found}
+
+
 CASES = {"untidy": untidy_case, "facets": facets_case, "flat": flat_case, "pair": pair_case}
 CASES |= {name: partial(format_case, name) for name in FORMATS}
 CASES["chain"] = chain_case
+CASES["psych untidy"] = psych_untidy
+CASES["psych facets"] = partial(psych_exact, draw_facets)
+CASES["psych flat"] = partial(psych_exact, draw_flat)
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

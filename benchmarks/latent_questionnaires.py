@@ -23,6 +23,7 @@ def agreement(data, scales):
     return {
         "n_latents_given": adjusted_rand_index(scales, told.clusters),
         "nothing_given": adjusted_rand_index(scales, untold.clusters),
+        "best_level": max(adjusted_rand_index(scales, x) for x in untold.levels.values()),
         "right_number": len(untold.clusters) == len(scales),
     }
 

@@ -17,6 +17,7 @@ import pandas as pd
 import lcd
 from lcd.experiments.baselines import bayesian_pyramid, bpc, latent_tree
 from lcd.experiments.latent_models import latent_model
+from lcd.experiments.trait_models import trait_model
 from lcd.graphs import Network
 from lcd.graphs.greedy import greedy_equivalence_search
 from lcd.latent import tensor_rank
@@ -94,6 +95,10 @@ CASES = {  # the input, and the call that is timed
     ),
     "tensor_rank, 10 x 10 x 10 of rank 10": (lambda: low_rank((10, 10, 10), 10), tensor_rank),
     "tensor_rank, 20,000 cells of rank 2": (lambda: low_rank((20, 10, 10, 10), 2), tensor_rank),
+    "trait_model, a chain of 20": (
+        lambda: lcd.Graph.parse(" -> ".join(f"L{i}" for i in range(20))),
+        trait_model,
+    ),
     "bpc, 32 columns": (eight_latents, bpc),
     "latent_tree, 32 columns": (eight_latents, latent_tree),
     "bayesian_pyramid, 32 columns": (
