@@ -11,7 +11,7 @@ import numpy as np
 Expansion = tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], float]]
 
 MOST_STEPS = 100
-_LENGTHS = 0.5 ** np.arange(40)  # of a step, as they are tried
+_LENGTHS = 0.5 ** np.arange(60)  # of a step, as they are tried
 
 
 def fisher_scoring(
@@ -22,16 +22,19 @@ def fisher_scoring(
 ) -> tuple[np.ndarray, bool]:
     """The parameters of least cost, and whether the last step promised under ``tolerance``.
 
-    A whole step can overshoot or leave the model, so it is halved until it loses nothing.
+    A whole step can overshoot or leave the model, so it is halved until it gains.
     """
     for _ in range(most_steps):
         gradient, information, cost = expansion(values)
         step = np.linalg.solve(information, gradient)
-        limit = cost(values) + tolerance
+        is_last = step @ gradient <= tolerance
+        limit = cost(values) + (tolerance if is_last else 0)  # rounding can hide a last gain
         for length in _LENGTHS:
-            if cost(values + length * step) <= limit:
-                values = values + length * step
+            if cost(values + length * step) < limit:
                 break
-        if step @ gradient <= tolerance:
+        else:
+            return values, bool(is_last)
+        values = values + length * step
+        if is_last:
             return values, True
     return values, False

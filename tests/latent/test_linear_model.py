@@ -146,6 +146,19 @@ def test_a_modification_index_is_near_the_fall_in_chi_square():
     assert free.gains[6, 4] == pytest.approx(free.chi_square - linked.chi_square, rel=0.1)
 
 
+def test_so_is_that_of_a_second_loading():
+    rng = np.random.default_rng(0)
+    traits = rng.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 3000)
+    loadings = np.kron(np.eye(2), np.full(4, 0.7))
+    loadings[1, 0] = 0.15
+    responses = traits @ loadings + 0.7 * rng.normal(size=(3000, 8))
+    table = encode(pd.DataFrame(np.digitize(responses, [-1, 0, 1])))
+    free = fit_traits(Ordinal(Pairs(table)), np.repeat([0, 1], 4))
+    crossed = replace(free, ram=free.ram.with_column(0, [0, 1], [])).fitted()
+    assert free.gains.max() == free.gains[0, 1] > 20
+    assert free.gains[0, 1] == pytest.approx(free.chi_square - crossed.chi_square, rel=0.1)
+
+
 def test_identification_names_the_parameters_that_can_move():
     free = free_fit(panel(300))
     assert not unidentified(panel_model(panel(300)).ram).any()

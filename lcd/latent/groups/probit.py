@@ -58,10 +58,9 @@ class Probit:
         totals = counts.sum(axis=1, keepdims=True)
 
         def cost(parameters: np.ndarray) -> float:
-            is_ordered = (np.diff(parameters[1:]) > 0).all()
-            return (
-                -2 * np.vdot(counts, np.log(probit_table(parameters))) if is_ordered else np.inf
-            )
+            if (np.diff(parameters[1:]) <= 0).any():  # two thresholds have crossed
+                return np.inf
+            return -2 * np.vdot(counts, np.log(probit_table(parameters)))
 
         def expansion(parameters: np.ndarray) -> Expansion:
             scores = _scores(parameters).reshape(-1, counts.size)  # (parameters, cells)
