@@ -34,7 +34,7 @@ class Graph(Result):
 
     The algorithms see a graph as sets. ``arcs`` has (a, b) for a -> b, and both (a, b) and
     (b, a) for a -- b. ``pa[y]``, ``ch[y]``, ``ne[y]`` and ``adj[y]`` are y's parents, children,
-    neighbours and adjacent nodes.
+    neighbours and adjacent nodes. ``onward[y]`` has its children and neighbours together.
 
     Examples
     --------
@@ -152,7 +152,6 @@ class Graph(Result):
 
     @cached_property
     def onward(self) -> dict[Name, set[Name]]:
-        """Each node's children and neighbours: the next steps of a semi-directed path."""
         return self._by_tail(self.arcs)
 
     def parents(self, node: Name) -> tuple[Name, ...]:
