@@ -156,11 +156,11 @@ class Inference:
 
             for clique in self._cliques.values():
                 # The whole product is large, and a likelihood has no need of it.
-                *small, large = sorted(factors[clique], key=lambda factor: factor[..., 0].size)
+                *others, large = sorted(factors[clique], key=lambda factor: factor[..., 0].size)
                 one = np.ones(len(rows)).reshape(*[1] * len(clique), -1)
-                rest = math.prod(small, start=one)
-                message = np.einsum("s...,s...->...", rest, large) + _NOT_ZERO
-                factors[clique] = [rest, large, message]
+                small = math.prod(others, start=one)
+                message = np.einsum("s...,s...->...", small, large) + _NOT_ZERO
+                factors[clique] = [small, large, message]
                 scale = message.reshape(-1, len(rows)).sum(axis=0)  # against underflow
                 logs += np.log(scale)
                 self._place(factors, clique[1:], message / scale)

@@ -146,7 +146,7 @@ def test_a_modification_index_is_near_the_fall_in_chi_square():
     assert free.gains[6, 4] == pytest.approx(free.chi_square - linked.chi_square, rel=0.1)
 
 
-def test_so_is_that_of_a_second_loading():
+def test_a_second_loadings_index_is_near_the_fall_in_chi_square():
     rng = np.random.default_rng(0)
     traits = rng.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 3000)
     loadings = np.kron(np.eye(2), np.full(4, 0.7))
